@@ -7,11 +7,11 @@ interface: built-in plugins use nothing else.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from thalweg.adapter import Adapter, Conclusion
-from thalweg.algorithms import Algorithm, Search, algorithm_name, algorithm_spec, check_fit
+from thalweg.api.asktell import Optimizer
+from thalweg.api.lookup import algorithm, problem
+from thalweg.api.run import maximize, minimize
+from thalweg.api.scipy_method import scipy_method
 from thalweg.arrays import Indices, Mask, Matrix, Vector
-from thalweg.asktell import Optimizer
-from thalweg.compose import Chain
 from thalweg.errors import (
     AlgorithmError,
     EvaluationError,
@@ -22,25 +22,25 @@ from thalweg.errors import (
     ThalwegError,
     suggest,
 )
-from thalweg.hooks import hookimpl
-from thalweg.journal import export_journal, read_journal
-from thalweg.ledger import Best
-from thalweg.linearization import Linearization
-from thalweg.lookup import algorithm, problem
+from thalweg.evaluation.ledger import Best
+from thalweg.journal.file import export_journal, read_journal
+from thalweg.numerics.linearization import Linearization
 from thalweg.options import OptionInfo, configure, describe_options, option
-from thalweg.problems import Problem
-from thalweg.program import Program
+from thalweg.plugins.hooks import hookimpl
+from thalweg.plugins.specs import Options
+from thalweg.problems.adapter import Adapter, Conclusion
+from thalweg.problems.problem import Problem
+from thalweg.problems.program import Program
+from thalweg.problems.space import Box
+from thalweg.problems.variables import Choice, Integer, Real
 from thalweg.result import Improvement, Progress, Result, Stop
-from thalweg.run import maximize, minimize
-from thalweg.scipy_bridge import scipy_method
-from thalweg.space import Box
-from thalweg.specs import Options
-from thalweg.task import Task
-from thalweg.variables import Choice, Integer, Real
+from thalweg.search.algorithms import Algorithm, Search, algorithm_name, algorithm_spec, check_fit
+from thalweg.search.chain import Chain
+from thalweg.search.task import Task
 
 if TYPE_CHECKING:
     from thalweg import files, terminal, testing
-    from thalweg.fitting import curve_fit, least_squares
+    from thalweg.api.fitting import curve_fit, least_squares
     from thalweg.study import Study, compare
 
     __version__: str
@@ -106,8 +106,8 @@ _LAZY_MODULES = ("files", "terminal", "testing")
 _LAZY_NAMES = {
     "compare": "study",
     "Study": "study",
-    "curve_fit": "fitting",
-    "least_squares": "fitting",
+    "curve_fit": "api.fitting",
+    "least_squares": "api.fitting",
 }
 
 if not TYPE_CHECKING:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_algorithms.population import MAX_SIZE, Walls, populations, uniform_noise
+from thalweg_algorithms._shared.population import MAX_SIZE, Walls, populations, uniform_noise
 
 # The walk keeps its length when this share of a generation beats the best point.
 _SUCCESS_RATE = 0.06

@@ -7,7 +7,7 @@ import numpy as np
 
 import thalweg
 from thalweg import Vector
-from thalweg_algorithms.descent import Terrain, negligible
+from thalweg_algorithms._shared.descent import Terrain, negligible
 
 
 @attrs.frozen

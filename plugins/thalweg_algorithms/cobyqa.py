@@ -6,8 +6,8 @@ from typing import ClassVar
 import attrs
 
 import thalweg
-from thalweg_algorithms.limits import refuse_above
-from thalweg_algorithms.scipy_solver import solve_repeatedly
+from thalweg_algorithms._shared.limits import refuse_above
+from thalweg_algorithms._shared.scipy_solver import solve_repeatedly
 
 LIMIT = 200
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import thalweg
 from thalweg import Indices, Matrix, Vector
-from thalweg_algorithms.population import BLOCK, MAX_SIZE, Walls, first_population
+from thalweg_algorithms._shared.population import BLOCK, MAX_SIZE, Walls, first_population
 
 SMALLEST = 4
 LEVELS = 2**16

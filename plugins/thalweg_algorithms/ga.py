@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_algorithms.population import BLOCK, MAX_SIZE, Walls, first_population
+from thalweg_algorithms._shared.population import BLOCK, MAX_SIZE, Walls, first_population
 
 _Mating = tuple[thalweg.Indices, thalweg.Matrix, thalweg.Matrix, thalweg.Matrix]
 

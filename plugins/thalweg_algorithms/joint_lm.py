@@ -6,8 +6,8 @@ import attrs
 
 import thalweg
 from thalweg import Linearization, Vector
-from thalweg_algorithms.damping import Marquardt
-from thalweg_algorithms.levenberg import Rule, levenberg_marquardt
+from thalweg_algorithms._shared.damping import Marquardt
+from thalweg_algorithms._shared.levenberg import Rule, levenberg_marquardt
 
 
 @attrs.frozen

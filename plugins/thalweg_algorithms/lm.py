@@ -6,8 +6,8 @@ import attrs
 
 import thalweg
 from thalweg import Linearization, Vector
-from thalweg_algorithms.damping import Marquardt, Nielsen, Norgaard
-from thalweg_algorithms.levenberg import Rule, levenberg_marquardt
+from thalweg_algorithms._shared.damping import Marquardt, Nielsen, Norgaard
+from thalweg_algorithms._shared.levenberg import Rule, levenberg_marquardt
 
 _DAMPINGS = {"marquardt": (Marquardt, 10.0), "norgaard": (Norgaard, 2.0), "nielsen": (Nielsen, 3.0)}
 

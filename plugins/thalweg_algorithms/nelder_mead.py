@@ -4,8 +4,8 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_algorithms.limits import refuse_above
-from thalweg_algorithms.mirror import FAR, Mirror
+from thalweg_algorithms._shared.limits import refuse_above
+from thalweg_algorithms._shared.mirror import FAR, Mirror
 
 LIMIT = 5000
 """The most variables: the simplex holds D² numbers."""

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_algorithms.population import MAX_SIZE, Walls, populations, uniform_noise
+from thalweg_algorithms._shared.population import MAX_SIZE, Walls, populations, uniform_noise
 
 
 @attrs.frozen

@@ -5,7 +5,7 @@ from typing import ClassVar
 import attrs
 
 import thalweg
-from thalweg_algorithms.population import MAX_SIZE
+from thalweg_algorithms._shared.population import MAX_SIZE
 
 
 @attrs.frozen

@@ -8,9 +8,9 @@ from scipy.stats import kendalltau
 
 import thalweg
 from support.landscapes import bowl, rastrigin, tilted_ellipsoid
+from thalweg_algorithms._shared.mirror import Mirror
 from thalweg_algorithms.cmaes.distribution import Distribution
 from thalweg_algorithms.cmaes.surrogate import rank_agreement
-from thalweg_algorithms.mirror import Mirror
 
 
 def cost(spec, f, dimension, budget, goal=1e-8):

@@ -9,7 +9,7 @@ from scipy.optimize import rosen
 import thalweg
 from support.landscapes import bowl, rastrigin
 from support.objectives import Spy
-from thalweg_algorithms.parabola import parabola_minimum
+from thalweg_algorithms._shared.parabola import parabola_minimum
 
 
 def solve(spec, f, dimension, **options):

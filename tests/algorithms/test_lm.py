@@ -4,7 +4,7 @@ from scipy.optimize import lsq_linear
 
 import thalweg
 import thalweg_neural
-from thalweg_algorithms.damping import FLOOR, Marquardt, Nielsen, Norgaard
+from thalweg_algorithms._shared.damping import FLOOR, Marquardt, Nielsen, Norgaard
 
 FAMILY = ["lm", "lm:damping=marquardt", "lm:damping=norgaard", "joint-lm", "trainlm"]
 

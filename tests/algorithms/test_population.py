@@ -6,7 +6,7 @@ import pytest
 
 import thalweg
 from thalweg.testing import check_algorithm
-from thalweg_algorithms.population import uniform_noise
+from thalweg_algorithms._shared.population import uniform_noise
 
 METHODS = ["ga", "pso", "bat"]
 VARIANTS = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from thalweg import registry
+from thalweg.plugins import registry
 from thalweg.testing import check_algorithm
 
 WORKING = """

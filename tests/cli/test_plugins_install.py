@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.scratch_env import ScratchEnvironment
-from thalweg.scaffold import create_package
+from thalweg.plugins.scaffold import create_package
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -10,7 +10,7 @@ import pytest
 
 import thalweg
 from support.walk import Walk
-from thalweg import registry
+from thalweg.plugins import registry
 from thalweg.testing import CHECKS, ConformanceError, check_algorithm
 
 BUILTINS = [entry.name for entry in registry.entries("algorithm") if entry.builtin]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from thalweg.dense import DenseModels
+from thalweg.numerics.dense import DenseModels
 
 
 def model_of(jacobian, residuals, evaluate=None, reach=np.inf):

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from thalweg.differences import Differences
+from thalweg.numerics.differences import Differences
 
 
 class Probe:

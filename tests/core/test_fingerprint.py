@@ -4,8 +4,8 @@ import linecache
 import numpy as np
 import pytest
 
-from thalweg.fingerprint import fingerprint
-from thalweg.userfiles import load_reference
+from thalweg.checksum.fingerprint import fingerprint
+from thalweg.plugins.userfiles import load_reference
 
 SOURCE = """
 import numpy as np

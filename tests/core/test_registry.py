@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import thalweg
-from thalweg import registry
+from thalweg.plugins import registry
 
 ALGORITHM = """
 import attrs, thalweg

@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 import thalweg
-from thalweg.specs import parse_spec, split_chain
+from thalweg.plugins.specs import parse_spec, split_chain
 
 
 @attrs.frozen

@@ -3,7 +3,7 @@
 import numpy as np
 
 import thalweg
-from thalweg import registry
+from thalweg.plugins import registry
 
 SQUARE = [(-1, 1)] * 2
 BUILTIN = [

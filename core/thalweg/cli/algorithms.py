@@ -5,10 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from thalweg import lookup, registry, terminal
-from thalweg.algorithms import needs_of
+from thalweg import terminal
+from thalweg.api import lookup
 from thalweg.cli.options_table import show_options
 from thalweg.errors import PluginError
+from thalweg.plugins import registry
+from thalweg.search.algorithms import needs_of
 
 
 def command(

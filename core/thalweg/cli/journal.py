@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from thalweg.journal import export_journal
+from thalweg.journal.file import export_journal
 
 
 def command(

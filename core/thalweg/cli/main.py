@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 import thalweg
-from thalweg import registry, terminal
+from thalweg import terminal
 from thalweg.errors import InputError, PluginError, ThalwegError, suggest
+from thalweg.plugins import registry
 
 _CORE_COMMANDS = ("compare", "minimize", "report", "journal", "algorithms", "problems", "plugins")
 

@@ -15,13 +15,14 @@ from typing import Annotated, Any, Literal
 import typer
 
 import thalweg
-from thalweg import source, terminal
+from thalweg import terminal
+from thalweg.api.uncertainty import fit
+from thalweg.checksum import source
 from thalweg.cli.objective import Objective
 from thalweg.cli.outcome import show_result
 from thalweg.errors import InputError, ThalwegError, describe_error
+from thalweg.evaluation.settings import Settings
 from thalweg.result import Result, Stop
-from thalweg.settings import Settings
-from thalweg.uncertainty import fit
 
 
 def _own(*names: str, help: str, **details: Any) -> Any:

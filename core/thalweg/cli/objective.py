@@ -6,14 +6,14 @@ from typing import Any
 
 import attrs
 
-from thalweg import lookup
+from thalweg.api import lookup
 from thalweg.cli.variables import parse_range, parse_start, parse_variables
 from thalweg.errors import InputError
-from thalweg.problems import Problem
-from thalweg.program import Program
-from thalweg.space import Space
-from thalweg.specs import parse_spec
-from thalweg.userfiles import FileFunction, is_reference, load_reference
+from thalweg.plugins.specs import parse_spec
+from thalweg.plugins.userfiles import FileFunction, is_reference, load_reference
+from thalweg.problems.problem import Problem
+from thalweg.problems.program import Program
+from thalweg.problems.space import Space
 
 
 @attrs.frozen(kw_only=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from thalweg import terminal
-from thalweg.problems import Problem
+from thalweg.problems.problem import Problem
 from thalweg.result import Result
 from thalweg.terminal import number
 

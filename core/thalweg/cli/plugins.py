@@ -12,8 +12,10 @@ from typing import Annotated
 
 import typer
 
-from thalweg import installer, lookup, registry, terminal, toolenv
+from thalweg import terminal
+from thalweg.api import lookup
 from thalweg.errors import InputError, PluginError, ThalwegError, describe_error, suggest
+from thalweg.plugins import installer, registry, toolenv
 from thalweg.terminal import JsonFlag
 
 command = typer.Typer(add_completion=False)
@@ -59,7 +61,7 @@ def new(
 
     Example: thalweg plugins new demo
     """
-    from thalweg.scaffold import create_package
+    from thalweg.plugins.scaffold import create_package
 
     folder = create_package(name, Path())
     if as_json:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from thalweg import lookup, terminal
+from thalweg import terminal
+from thalweg.api import lookup
 from thalweg.cli.options_table import show_options
 
 

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from thalweg.errors import InputError
-from thalweg.space import Space
-from thalweg.variables import Choice, Integer, Real
+from thalweg.problems.space import Space
+from thalweg.problems.variables import Choice, Integer, Real
 
 _FORMS = "Write x=-5:5, rate=1e-5:1:log, n=1:8:int or kind=a,b,c."
 

@@ -15,7 +15,7 @@ import dask
 import distributed
 
 from thalweg.errors import InputError, ThalwegError, describe_error
-from thalweg.pool import pickled
+from thalweg.parallel.pool import pickled
 from thalweg.study.identity import package_checksums
 from thalweg.study.trial import Trial
 from thalweg.study.workers import one_blas_thread

@@ -7,8 +7,8 @@ from concurrent.futures import Executor
 from typing import Any, TypeAlias, TypeVar
 
 from thalweg import terminal
-from thalweg.lookup import AlgorithmLike
-from thalweg.problems import Problem
+from thalweg.api.lookup import AlgorithmLike
+from thalweg.problems.problem import Problem
 from thalweg.study.plan import Plan, make_plan
 from thalweg.study.request import Request, read_request
 from thalweg.study.runner import Runner

@@ -9,12 +9,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from thalweg import registry
-from thalweg.algorithms import Algorithm, algorithm_spec
+from thalweg.checksum.fingerprint import fingerprint
 from thalweg.files import plain
-from thalweg.fingerprint import fingerprint
 from thalweg.options import describe_options
-from thalweg.problems import Problem
+from thalweg.plugins import registry
+from thalweg.problems.problem import Problem
+from thalweg.search.algorithms import Algorithm, algorithm_spec
 
 
 def describe_algorithm(algorithm: Algorithm) -> dict[str, Any]:

@@ -7,18 +7,19 @@ from typing import Any, TypeVar
 
 import attrs
 
-from thalweg import lookup, registry
-from thalweg.algorithms import Algorithm, algorithm_spec, describe_need, unmet_need
+from thalweg.api import lookup
+from thalweg.checksum.fingerprint import fingerprint
 from thalweg.errors import InputError
-from thalweg.fingerprint import fingerprint
-from thalweg.pool import pickled
-from thalweg.problems import Problem
+from thalweg.parallel.pool import pickled
+from thalweg.plugins import registry
+from thalweg.plugins.userfiles import FileFunction, is_reference
+from thalweg.problems.problem import Problem
+from thalweg.search.algorithms import Algorithm, algorithm_spec, describe_need, unmet_need
 from thalweg.study import identity
 from thalweg.study.analysis import unknown_measure
 from thalweg.study.outline import Outline, Pair, ProblemFacts, Settings
 from thalweg.study.request import Item, Request, is_bounded_function
 from thalweg.study.trial import Terms, Trial
-from thalweg.userfiles import FileFunction, is_reference
 
 T = TypeVar("T")
 

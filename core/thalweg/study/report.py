@@ -10,7 +10,7 @@ import jinja2
 
 from thalweg.errors import InputError, ThalwegError, suggest
 from thalweg.files import atomic_write, write_csv
-from thalweg.pool import Failed, Pool
+from thalweg.parallel.pool import Failed, Pool
 from thalweg.study import markup, records
 from thalweg.study.analysis import Analysis
 from thalweg.study.charts import Chart, charts, slug

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from thalweg.errors import describe_error
-from thalweg.pool import Failed, Overdue
+from thalweg.parallel.pool import Failed, Overdue
 from thalweg.study.hosts import Hung
 from thalweg.study.plan import Plan
 from thalweg.study.store import Store

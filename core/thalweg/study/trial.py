@@ -14,17 +14,17 @@ from typing import Any, NamedTuple, TypeAlias
 import attrs
 import numpy as np
 
-from thalweg.algorithms import Algorithm
-from thalweg.constraints import TOLERANCE
-from thalweg.driver import Driver
 from thalweg.errors import describe_error
+from thalweg.evaluation.settings import Settings
 from thalweg.files import to_json
-from thalweg.problems import Problem
+from thalweg.plugins.userfiles import FileFunction
+from thalweg.problems.constraints import TOLERANCE
+from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
-from thalweg.settings import Settings
+from thalweg.search.algorithms import Algorithm
+from thalweg.search.driver import Driver
 from thalweg.study.hosts import Host, Hung, MainThread
 from thalweg.study.watchdog import Watchdog
-from thalweg.userfiles import FileFunction
 
 Job: TypeAlias = tuple[str, int, str]
 """A pair's key, a run's number and any earlier hang: plain data, for any scheduler."""

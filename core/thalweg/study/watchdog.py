@@ -10,13 +10,14 @@ import traceback
 from pathlib import Path
 from typing import NamedTuple
 
-from thalweg import derivatives, driver, evaluator
-from thalweg.ledger import Ledger
+from thalweg.evaluation import evaluator
+from thalweg.evaluation.ledger import Ledger
+from thalweg.search import derivatives, driver
 
 HUNG = "The algorithm hung"
 _ADVICE = "If it is only slow, raise --patience."
 _DRIVER = Path(driver.__file__)
-_CORE = _DRIVER.parent
+_CORE = _DRIVER.parents[1]
 _PROBLEM_CALLERS = (Path(evaluator.__file__), Path(derivatives.__file__))
 # Without this, each run of an algorithm that always hangs would cost the whole patience.
 _PATIENCE_AT_A_KNOWN_PLACE = 2.0

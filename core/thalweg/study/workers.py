@@ -13,8 +13,8 @@ import attrs
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.pool import Failed, Pool
-from thalweg.settings import Settings
+from thalweg.evaluation.settings import Settings
+from thalweg.parallel.pool import Failed, Pool
 from thalweg.study.hosts import BorrowedThread, Hung, MainThread, WorkerProcess
 from thalweg.study.trial import Job, Row, Trial, Trials
 from thalweg.study.watchdog import Limits

@@ -3,11 +3,11 @@
 import attrs
 import numpy as np
 
-from thalweg.adapter import Adapter, Conclusion
 from thalweg.arrays import Indices, Matrix, Vector
 from thalweg.errors import AlgorithmError
-from thalweg.linearization import Linearization
-from thalweg.problems import Problem
+from thalweg.numerics.linearization import Linearization
+from thalweg.problems.adapter import Adapter, Conclusion
+from thalweg.problems.problem import Problem
 
 
 class RowProblem(Problem):

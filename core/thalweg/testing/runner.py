@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from thalweg import lookup
-from thalweg.algorithms import algorithm_name
+from thalweg.api import lookup
 from thalweg.errors import InputError, ReplayWarning, describe_error, suggest
+from thalweg.search.algorithms import algorithm_name
 from thalweg.testing.checks import CHECKS
 from thalweg.testing.report import ConformanceError, Finding, Report
 from thalweg.testing.subject import Fault, Subject

@@ -8,11 +8,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from thalweg.algorithms import Algorithm
+from thalweg.api.run import minimize
 from thalweg.arrays import Matrix, Vector
-from thalweg.problems import Problem
+from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
-from thalweg.run import minimize
+from thalweg.search.algorithms import Algorithm
 from thalweg.testing.landscapes import Landscape
 from thalweg.testing.rows import RowProblem
 

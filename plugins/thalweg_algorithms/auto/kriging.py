@@ -3,10 +3,10 @@
 import numpy as np
 
 from thalweg import Matrix, Search, Task, Vector
+from thalweg_algorithms._shared.batches import whole_batches
+from thalweg_algorithms._shared.grid import snap
 from thalweg_algorithms.auto.gaussian_process import Process
 from thalweg_algorithms.auto.mutation import mutate
-from thalweg_algorithms.batches import whole_batches
-from thalweg_algorithms.grid import snap
 
 CANDIDATES = 300
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from thalweg import Task, Vector
-from thalweg_algorithms.parabola import parabola_minimum
+from thalweg_algorithms._shared.parabola import parabola_minimum
 
 MOST_RETREATS = 12
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from thalweg import Matrix, Search, Task, Vector
-from thalweg_algorithms.grid import snap
+from thalweg_algorithms._shared.grid import snap
 
 
 def mutate(task: Task, x: Vector, count: int) -> Matrix:

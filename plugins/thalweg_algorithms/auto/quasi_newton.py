@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from thalweg import Mask, Matrix, Search, Task, Vector
+from thalweg_algorithms._shared.mirror import FAR
+from thalweg_algorithms._shared.rounding import resolution
 from thalweg_algorithms.auto.line_search import search_line
-from thalweg_algorithms.mirror import FAR
-from thalweg_algorithms.rounding import resolution
 
 EPSILON = float(np.finfo(float).eps)
 

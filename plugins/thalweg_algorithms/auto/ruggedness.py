@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from thalweg_algorithms._shared.batches import whole_batches
 from thalweg_algorithms.auto.stages import Stages
-from thalweg_algorithms.batches import whole_batches
 
 POINTS = 16
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from thalweg import Search, Task, Vector
+from thalweg_algorithms._shared.rounding import resolution
 from thalweg_algorithms.auto.stages import Stages
 from thalweg_algorithms.coordinate import Sweeps
-from thalweg_algorithms.rounding import resolution
 
 PATIENCE = 60
 """Sweeps without progress after which no line is likely to hide a better minimum."""

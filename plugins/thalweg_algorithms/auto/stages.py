@@ -8,9 +8,9 @@ import numpy as np
 
 import thalweg
 from thalweg import Matrix, Search, Task, Vector
+from thalweg_algorithms._shared.batches import whole_batches
 from thalweg_algorithms.auto.kriging import Kriging
 from thalweg_algorithms.auto.line_search import steepest_step
-from thalweg_algorithms.batches import whole_batches
 from thalweg_algorithms.cmaes.distribution import default_size
 from thalweg_algorithms.cmaes.evolution import Evolution
 

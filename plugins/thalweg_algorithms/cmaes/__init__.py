@@ -5,10 +5,10 @@ from typing import Literal
 import attrs
 
 import thalweg
+from thalweg_algorithms._shared.limits import refuse_above
+from thalweg_algorithms._shared.population import MAX_SIZE
 from thalweg_algorithms.cmaes.distribution import default_size
 from thalweg_algorithms.cmaes.evolution import Evolution
-from thalweg_algorithms.limits import refuse_above
-from thalweg_algorithms.population import MAX_SIZE
 
 SURROGATE_LIMIT = 60
 """A quadratic in more variables than this has too many terms to fit in every generation."""

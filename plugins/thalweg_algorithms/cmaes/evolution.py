@@ -7,10 +7,10 @@ from statistics import median
 import numpy as np
 
 from thalweg import Matrix, Search, Task, Vector
+from thalweg_algorithms._shared.grid import snap
+from thalweg_algorithms._shared.mirror import Mirror
 from thalweg_algorithms.cmaes.distribution import Distribution
 from thalweg_algorithms.cmaes.surrogate import Surrogate
-from thalweg_algorithms.grid import snap
-from thalweg_algorithms.mirror import Mirror
 
 FULL_COVARIANCE_LIMIT = 200
 """Above this many variables a full covariance takes too many evaluations to learn."""

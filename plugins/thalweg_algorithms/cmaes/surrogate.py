@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from thalweg import Indices, Matrix, Task, Vector
-from thalweg_algorithms.batches import whole_batches
+from thalweg_algorithms._shared.batches import whole_batches
 
 TRUSTED_AGREEMENT = 0.85
 MOST_FAILURES = 7

@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 import thalweg
+from thalweg_algorithms._shared.mirror import FAR
+from thalweg_algorithms._shared.rounding import resolution
 from thalweg_algorithms.coordinate.line import Line
-from thalweg_algorithms.mirror import FAR
-from thalweg_algorithms.rounding import resolution
 
 LONGEST_LINE = 250
 """Sweeps after which the lines start afresh: they are slow by then, and stale unless separable."""

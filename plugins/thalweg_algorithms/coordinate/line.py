@@ -3,7 +3,7 @@
 import bisect
 import math
 
-from thalweg_algorithms.parabola import parabola_minimum
+from thalweg_algorithms._shared.parabola import parabola_minimum
 
 
 class Line:

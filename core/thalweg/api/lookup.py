@@ -1,0 +1,120 @@
+"""Turn specs into the algorithms and problems that they name."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from thalweg.errors import InputError, PluginError, suggest
+from thalweg.options import configure
+from thalweg.plugins import registry
+from thalweg.plugins.specs import Options, parse_spec, split_chain
+from thalweg.plugins.userfiles import is_reference, load_reference
+from thalweg.problems.problem import Problem
+from thalweg.search.algorithms import Algorithm
+from thalweg.search.chain import Chain
+
+AlgorithmLike: TypeAlias = str | Algorithm | type[Algorithm]
+
+
+def algorithm(spec: AlgorithmLike) -> Algorithm:
+    """Return the algorithm for a spec such as `pso:size=50`, `my.py:Algo` or `ga+lm`.
+
+    An instance is returned as it is, and a class with its default options.
+    """
+    if not isinstance(spec, str):
+        return _build_algorithm(spec, {}, getattr(spec, "__name__", repr(spec)))
+    if len(stages := split_chain(spec)) > 1:
+        return Chain(tuple(algorithm(stage) for stage in stages))
+    name, options = parse_spec(spec)
+    if is_reference(name):
+        return _build_algorithm(load_reference(name), options, name)
+    _refuse_bare_option(name)
+    return _build_algorithm(registry.load(registry.find("algorithm", name)), options, name)
+
+
+def problem(spec: str | Problem) -> Problem:
+    """Return the problem for a spec such as `rastrigin:dim=30`, `iris` or `my.py:problem`."""
+    if isinstance(spec, Problem):
+        return spec
+    if not isinstance(spec, str):
+        raise InputError(f"A problem is a spec or a thalweg.Problem, not {type(spec).__name__}.")
+    name, options = parse_spec(spec)
+    if is_reference(name):
+        found = load_reference(name)
+        if not isinstance(found, Problem):
+            raise InputError(f"{name} is not a problem. Make one with thalweg.Problem(f, bounds).")
+        if options:
+            raise InputError(f"{name} is a finished problem, and takes no options.")
+        return found
+    return _ask_problem_plugins(name, options)
+
+
+def problem_options(name: str) -> type | None:
+    """Return the class that declares a named problem's options, if its plugin has one."""
+    for entry, names in problem_names():
+        if name in names:
+            options: type | None = registry.load(entry).thalweg_problem_options(name=name)
+            return options
+    raise _unknown_problem(name, [])
+
+
+def problem_names() -> Iterator[tuple[registry.Entry, Mapping[str, str]]]:
+    """Yield each problem plugin that works, with its names and a line about each."""
+    for entry in registry.entries("problem"):
+        try:
+            names = registry.load(entry).thalweg_problem_names() or {}
+        except (Exception, SystemExit):
+            continue  # `thalweg plugins list` shows the error.
+        yield entry, names if isinstance(names, Mapping) else dict.fromkeys(names, "")
+
+
+def _build_algorithm(source: Any, options: Options, name: str) -> Algorithm:
+    if not callable(getattr(source, "search", None)):
+        raise InputError(f"{name} is not an algorithm: it has no search(task, x0) method.")
+    built: Algorithm = configure(source, options, name)
+    return built
+
+
+def _ask_problem_plugins(name: str, options: Options) -> Problem:
+    """Return the first answer. A plugin is imported only if those before it had none."""
+    entries = registry.entries("problem")
+    owner, _, bare = name.partition("/")
+    if picked := [entry for entry in entries if entry.distribution == owner and bare]:
+        entries, name = picked, bare
+    namesakes = [entry for entry in entries if entry.name == name]
+    failures: list[PluginError] = []
+    for entry in entries:
+        try:
+            hooks = registry.load(entry)
+        except PluginError as error:
+            failures.append(error)
+            continue
+        try:
+            answer: Problem | None = hooks.thalweg_problem(name=name, options=options)
+        except (Exception, SystemExit) as error:
+            if entry.builtin or isinstance(error, InputError):
+                raise
+            failures.append(registry.broken(entry, error))
+            continue
+        if answer is not None:
+            if rivals := [e for e in namesakes if e.distribution != entry.distribution]:
+                raise registry.claimed_twice(name, [entry, *rivals])
+            return answer
+    raise _unknown_problem(name, failures)
+
+
+def _unknown_problem(name: str, failures: list[PluginError]) -> InputError:
+    _refuse_bare_option(name)
+    path = Path(name)
+    if (path.suffix or "/" in name) and not path.is_file():
+        return InputError(f'There is no file "{name}", and no problem of that name.')
+    hint = suggest(name, (known for _, names in problem_names() for known in names))
+    notes = "".join(f" {failure}" for failure in failures)
+    return InputError(
+        f'There is no problem "{name}". {hint}"thalweg problems" lists them all.{notes}'
+    )
+
+
+def _refuse_bare_option(name: str) -> None:
+    if "=" in name or ":" in name:
+        raise InputError(f'Cannot read "{name}". Write name or name:key=value,key=value.')

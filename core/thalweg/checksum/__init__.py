@@ -1,0 +1,1 @@
+"""Checksums of functions and data."""

@@ -1,0 +1,1 @@
+"""From a position to its evaluation: bounds, budget, cache and the call."""

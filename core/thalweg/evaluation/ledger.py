@@ -1,0 +1,135 @@
+"""A run's accounts: what has been spent, the best point, and whether the run is over."""
+
+import math
+import time
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from thalweg.arrays import Indices, Vector
+from thalweg.problems.constraints import TOLERANCE
+from thalweg.result import Improvement, Stop
+
+# Requests and iterations in a row that spend nothing, before a search counts as stalled. A whole
+# run gets ten times as many, so that a portfolio can try its other stages.
+_IDLE_STEPS = 1000
+_HISTORY_SPACING = 1.02
+
+
+class Best(NamedTuple):
+    """The best position so far: the least violation first, then the lowest value."""
+
+    x: Vector
+    value: float
+    violation: float
+    stage: str | None
+
+
+@attrs.define(eq=False)
+class Limit:
+    """A sub-budget: the `spent` at which it ends, and the stage that it is for."""
+
+    end: float
+    stage: str | None = None
+    stop: Stop | None = None
+
+
+class Halt(BaseException):
+    """Ends the search inside `limit`, or the whole run.
+
+    It is no `Exception`, so that it passes through algorithms and the libraries that they wrap.
+    """
+
+    def __init__(self, stop: Stop, limit: Limit | None = None) -> None:
+        self.stop, self.limit = stop, limit
+
+
+class Ledger:
+    """Counts the work of one run, and ends a search that may not go on."""
+
+    def __init__(self, budget: int, start: Vector, point: Vector) -> None:
+        self.budget = budget
+        self.spent: float = 0
+        self.nfev = self.njev = self.nit = self.failures = 0
+        self.best = Best(start, math.inf, math.inf, None)
+        self.best_point = point
+        self.best_row: Vector | None = None
+        self.history: list[Improvement] = []
+        self.limits: list[Limit] = []
+        self.stop: Stop | None = None
+        self.error: BaseException | None = None
+        self.began = time.perf_counter()
+        self.deadline = math.inf
+        self._idle = 0
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.began
+
+    @property
+    def room(self) -> float:
+        """What may still be spent within the budget and every limit."""
+        if not self.limits:
+            return self.budget - self.spent
+        return min(self.budget, *(limit.end for limit in self.limits)) - self.spent
+
+    @property
+    def stage(self) -> str | None:
+        return next((limit.stage for limit in reversed(self.limits) if limit.stage), None)
+
+    def spend(self, cost: float) -> None:
+        self.spent += cost
+        if cost:
+            self._idle = 0
+
+    def check(self) -> None:
+        """Raise if the run is over. It stays over, even if an algorithm swallows the exception."""
+        if self.stop is not None:
+            raise Halt(self.stop)
+
+    def idle(self) -> None:
+        """Count a step that spent nothing."""
+        self._idle += 1
+        if self._idle >= 10 * _IDLE_STEPS:
+            raise self.end_run(Stop.STALLED)
+        if self._idle % _IDLE_STEPS == 0:
+            raise self.end_search(Stop.STALLED)
+
+    def end_run(self, stop: Stop) -> Halt:
+        """Mark the run as over, for the first reason given, and return what to raise."""
+        self.stop = self.stop or stop
+        return Halt(self.stop)
+
+    def end_search(self, stop: Stop) -> Halt:
+        """Return what to raise to end the innermost search."""
+        return Halt(stop, self.limits[-1]) if self.limits else self.end_run(stop)
+
+    def out_of_room(self, cost: float) -> Halt:
+        """Return what to raise when `cost` is too much: it ends the outermost limit in the way."""
+        for limit in self.limits:
+            if self.spent + cost > limit.end < self.budget:
+                return Halt(Stop.BUDGET, limit)
+        return self.end_run(Stop.BUDGET)
+
+    def beats_best(self, value: float, violation: float) -> bool:
+        best = self.best
+        if value == math.inf or (violation <= TOLERANCE and best.violation <= TOLERANCE):
+            return value < best.value
+        return (violation, value) < (best.violation, best.value)
+
+    def keep(self, x: Vector, point: Vector, row: Vector, violation: float, spent: float) -> None:
+        """Take a new best: its position, its point and its row of outputs."""
+        x = x.copy()
+        x.flags.writeable = False
+        best = Best(x, row.item(0), violation, self.stage if self.limits else None)
+        self.best, self.best_point, self.best_row = best, point.copy(), row.copy()
+        history = self.history
+        if len(history) > 1 and spent < history[-2].spent * _HISTORY_SPACING:
+            history.pop()
+        history.append(Improvement(spent, self.seconds, best.value, violation))
+
+
+def rank(values: Vector, violations: Vector) -> Indices:
+    """Order evaluations from best to worst, by the rule of `Best`."""
+    return np.lexsort((values, np.where(violations > TOLERANCE, violations, 0)))

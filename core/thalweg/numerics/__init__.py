@@ -1,0 +1,1 @@
+"""Finite differences and linear algebra, on plain arrays."""

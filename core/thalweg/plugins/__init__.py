@@ -1,0 +1,1 @@
+"""Finding, loading, installing and scaffolding plugins."""

@@ -1,0 +1,1 @@
+"""What is to be minimised: objective, variables and constraints."""

@@ -1,0 +1,165 @@
+"""A problem: an objective, its variables, and what else is known about it."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg.arrays import Vector
+from thalweg.errors import InputError
+from thalweg.problems.adapter import Adapter
+from thalweg.problems.constraints import read_constraints
+from thalweg.problems.space import Space
+
+
+class Problem:
+    """Everything about an optimisation but how to solve it. It holds no state of any run.
+
+    Args:
+        f: The objective: `f(x, *args)`, or `f(*args, **variables)` where the variables have names.
+        bounds: `(low, high)` pairs, a `scipy.optimize.Bounds`, or a dict of names to pairs,
+            `Real`, `Integer` or `Choice`. Without finite bounds, `x0` is needed.
+        name: What tables and messages call it.
+        optimum: The best value, if known; comparisons then report the distance from it.
+        vectorized: `f` takes `(n, D)` and returns `(n,)`. Derivatives and constraints always take
+            one point.
+        gradient: Returns the derivative of `f` by each variable; called as `f` is.
+        x0: The start. Without it, each run draws one from its seed.
+        args: Further arguments for `f`, `gradient` and `jacobian`.
+        constraints: Functions with `g(x) <= 0` where x is feasible, or SciPy's constraints.
+        noisy: `f` may return different values for one point.
+        residuals: `f` returns a vector, and the objective is its sum of squares.
+        jacobian: Returns the derivatives of the residuals, one row for each.
+        diff_step: The relative step of finite differences, where the default does not suit.
+        maximize: Look for the highest value.
+    """
+
+    def __init__(
+        self,
+        f: Callable[..., Any],
+        bounds: Any = None,
+        *,
+        name: str | None = None,
+        optimum: float | None = None,
+        vectorized: bool = False,
+        gradient: Callable[..., Any] | None = None,
+        x0: Any = None,
+        args: Any = (),
+        constraints: Any = (),
+        noisy: bool = False,
+        residuals: bool = False,
+        jacobian: Callable[..., Any] | None = None,
+        diff_step: Any = None,
+        maximize: bool = False,
+    ) -> None:
+        for role, function in (("objective", f), ("gradient", gradient), ("jacobian", jacobian)):
+            if not callable(function) and (function is not None or role == "objective"):
+                raise InputError(f"The {role} must be a function, not {function!r:.60}.")
+        if jacobian is not None and not residuals:
+            raise InputError("A jacobian belongs to residuals; a scalar objective has a gradient.")
+        self.f = f
+        self.name: str = name or getattr(f, "__name__", type(f).__name__)
+        self.space = Space(bounds, x0)
+        self.optimum = optimum
+        self.vectorized = vectorized
+        self.gradient = gradient
+        self.x0 = None if x0 is None else self.space.read(x0)
+        self.args = args if isinstance(args, tuple) else (args,)
+        self.constraints = read_constraints(constraints, self.dimension)
+        self.noisy = noisy
+        self.residuals = residuals
+        self.jacobian = jacobian
+        self.diff_step = diff_step
+        self.maximize = maximize
+
+    def __call__(self, x: Any) -> Any:
+        """Return the objective at one point, or at each row of a batch."""
+        from thalweg.problems.calls import Calls
+
+        if self.space.names is not None and isinstance(x, dict):
+            x = self.space.read(x)
+        points = np.array(x, dtype=float, ndmin=2)
+        if points.shape[1:] != (self.dimension,):
+            raise InputError(f"{self.name} has {self.dimension} variables, not {np.shape(x)}.")
+        calls = Calls(self)
+        values = np.concatenate([calls("value", point[None]).rows[:, 0] for point in points])
+        return values if np.ndim(x) == 2 else float(values[0])
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}, {self.dimension} variables>"
+
+    @property
+    def dimension(self) -> int:
+        """The number of variables."""
+        return len(self.space.low)
+
+    @property
+    def lower(self) -> Vector:
+        """The lower bound of each variable."""
+        return self.space.low.copy()
+
+    @property
+    def upper(self) -> Vector:
+        """The upper bound of each variable."""
+        return self.space.high.copy()
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        """The `(low, high)` pair of each variable."""
+        return list(zip(self.space.low.tolist(), self.space.high.tolist(), strict=True))
+
+    @property
+    def offers(self) -> frozenset[str]:
+        """What an algorithm may list in its `needs`."""
+        offered = {
+            "gradient": self.gradient is not None or self.jacobian is not None,
+            "residuals": self.residuals,
+            "bounds": bool(self.space.finite.all()),
+        }
+        return frozenset(word for word, holds in offered.items() if holds)
+
+    @property
+    def default_budget(self) -> int:
+        """The evaluations that a run gets unless it is told otherwise."""
+        return 1000 * (self.space.dimension + 1)
+
+    @property
+    def definition(self) -> tuple[object, ...]:
+        """The functions and data that decide the problem's values."""
+        return self.f, self.args, self.gradient, self.jacobian, self.constraints
+
+    @property
+    def is_adapted(self) -> bool:
+        """Whether the problem does its own numerics."""
+        return type(self).adapter is not Problem.adapter
+
+    def why_not(self, need: str) -> str | None:
+        """Return the cause and the way out, if a need is not offered for a special reason."""
+        return None
+
+    def amended(
+        self, x0: Any = None, constraints: Any = (), noisy: bool = False, maximize: bool = False
+    ) -> Self:
+        """Return a copy with another start or more constraints, or that is noisy or maximised."""
+        problem = copy.copy(self)
+        if x0 is not None:
+            problem.x0 = self.space.read(x0, inside=not self.is_adapted)
+        problem.constraints += read_constraints(constraints, self.dimension)
+        problem.noisy |= noisy
+        problem.maximize |= maximize
+        if problem.maximize and "residuals" in self.offers:
+            raise InputError(f"{self.name} is a sum of squares or a loss, and cannot be maximised.")
+        if self.is_adapted and (problem.maximize or problem.constraints or problem.noisy):
+            raise InputError(f"{self.name} cannot be maximised, constrained or made noisy.")
+        return problem
+
+    def adapter(self, seed: int) -> Adapter | None:
+        """Return one run's numerics. A problem that does its own overrides this."""
+        return None
+
+    def fingerprint(self) -> str:
+        """Return a checksum that changes when the objective's source or data does."""
+        from thalweg.checksum.fingerprint import fingerprint
+
+        return fingerprint(*self.definition)

@@ -1,0 +1,1 @@
+"""Driving an algorithm: its task, derivatives, constraint handling and noise."""

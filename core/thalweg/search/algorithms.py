@@ -1,0 +1,117 @@
+"""What an algorithm is, and whether it can run on a problem."""
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+import numpy as np
+
+from thalweg.arrays import Vector
+from thalweg.errors import AlgorithmError, Mismatch
+from thalweg.evaluation.ledger import Ledger
+from thalweg.files import plain
+from thalweg.options import describe_options
+from thalweg.problems.problem import Problem
+
+if TYPE_CHECKING:
+    from thalweg.search.task import Task
+
+Search: TypeAlias = Iterator[None]
+
+_NEEDS = {
+    "residuals": "a sum of squares, such as a fit or a network",
+    "gradient": "the problem's own gradient",
+    "minibatch": "a loss over rows of data",
+    "bounds": "finite bounds on every variable",
+}
+
+
+class Algorithm(Protocol):
+    """A frozen attrs class whose fields are its options.
+
+    Three class variables are optional. `needs` lists what the problem must offer, out of
+    "residuals", "gradient", "minibatch" and "bounds". `handles_constraints = True` asks for the
+    raw constraints in place of rounds on a merit. `name` is what messages and results call it.
+    """
+
+    def search(self, task: "Task", x0: Vector) -> Search:
+        """Search from `x0`, yielding once per iteration. Returning means converged."""
+
+
+def algorithm_name(algorithm: object) -> str:
+    """Return what to call an algorithm: its `name`, else the entry point of its module."""
+    if isinstance(name := getattr(algorithm, "name", None), str):
+        return name
+    from thalweg.plugins import registry
+
+    cls = type(algorithm)
+    entries = [
+        entry.name
+        for entry in registry.entries("algorithm")
+        if f"{cls.__module__}.".startswith(f"{entry.point.module}.")
+    ]
+    return entries[0] if len(entries) == 1 else cls.__name__
+
+
+def algorithm_spec(algorithm: object) -> str:
+    """Return an algorithm's name with the options that are not at their defaults."""
+    if hasattr(algorithm, "stages"):
+        return "+".join(map(algorithm_spec, algorithm.stages))
+    pairs = zip(describe_options(algorithm), describe_options(type(algorithm)), strict=True)
+    changed = [
+        f"{option.name}={plain(option.default)}"
+        for option, default in pairs
+        if plain(option.default) != plain(default.default)
+    ]
+    return f"{algorithm_name(algorithm)}:{','.join(changed)}".removesuffix(":")
+
+
+def needs_of(algorithm: object) -> list[str]:
+    """Return what an algorithm, or its class, says that a problem must offer."""
+    needs = getattr(algorithm, "needs", ())
+    if isinstance(needs, property):  # On a class, where it depends on the options.
+        return []
+    return [needs] if isinstance(needs, str) else sorted(needs)
+
+
+def check_fit(algorithm: Algorithm, problem: Problem) -> None:
+    """Raise `Mismatch` if the algorithm needs something that the problem does not offer."""
+    if need := unmet_need(algorithm, problem):
+        usual = f"it {describe_need(need)} Choose another algorithm, such as auto."
+        why = problem.why_not(need) or usual
+        raise Mismatch(f"{algorithm_name(algorithm)} cannot run on {problem.name}: {why}")
+
+
+def unmet_need(algorithm: Algorithm, problem: Problem) -> str | None:
+    """Return the algorithm's first need that the problem does not offer."""
+    for need in needs_of(algorithm):
+        if need not in _NEEDS:
+            raise AlgorithmError(
+                f'{algorithm_name(algorithm)} needs "{need}", which is none of {", ".join(_NEEDS)}.'
+            )
+        if need not in problem.offers:
+            return need
+    return None
+
+
+def describe_need(need: str) -> str:
+    """Word a need as a sentence that lacks only its subject."""
+    return f"needs {need} ({_NEEDS[need]})."
+
+
+def iterate(
+    algorithm: Algorithm, task: "Task", x0: Vector, ledger: Ledger
+) -> Generator[None, None, None]:
+    """Advance one search, ending it if the run is over or it goes on without spending."""
+    spent = ledger.spent
+    # A search that wraps a library's own loop may be a plain function, which returns None.
+    search = iter(algorithm.search(task, np.array(x0, dtype=np.float64)) or ())
+    try:
+        for _ in search:
+            if ledger.spent == spent:
+                ledger.idle()
+            yield
+            ledger.check()
+            spent = ledger.spent
+    finally:
+        if isinstance(search, Generator):
+            search.close()
