@@ -64,7 +64,10 @@ class Result:
         spent: The part of `budget` that was used.
         budget: The evaluations that were allowed.
         failures: The evaluations that gave no finite value.
+        reused: The evaluations that a journal answered; they are part of `nfev` and `njev`.
+        rechecks: The calls that tested a journal's values; they are outside `nfev` and the budget.
         violation: The most by which `x` breaks a constraint.
+        handling: How the core handled constraints for an algorithm that knows none.
         seconds: The time taken.
         seed: The seed that repeats this run.
         stage: The part of a chain or portfolio that found `x`.
@@ -89,6 +92,9 @@ class Result:
     violation: float
     seconds: float
     seed: int
+    reused: int = 0
+    rechecks: int = 0
+    handling: str | None = None
     stage: str | None = None
     stderr: Any = None
     covariance: Any = attrs.field(default=None, repr=False)
