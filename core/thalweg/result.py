@@ -15,6 +15,7 @@ class Stop(enum.StrEnum):
     BUDGET = "budget"
     GOAL = "goal"
     SECONDS = "seconds"
+    ITERATIONS = "iterations"
     CONVERGED = "converged"
     EXHAUSTED = "exhausted"
     DIVERGED = "diverged"

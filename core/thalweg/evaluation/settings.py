@@ -47,6 +47,9 @@ class Settings:
     trust_journal: bool = False
     callback: Callable[[Progress], Any] | None = None
     progress: bool = False
+    # SciPy counts in iterations, so its method has these two; `minimize` does not offer them.
+    iterations: int | None = option(None, "Iterations allowed", ge=0)
+    after_iteration: Callable[[Progress], Any] | None = None
 
     def __attrs_post_init__(self) -> None:
         if self.timeout and isinstance(self.workers, Executor):

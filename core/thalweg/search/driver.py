@@ -25,6 +25,7 @@ MESSAGES = {
     Stop.BUDGET: "The budget is spent.",
     Stop.GOAL: "The goal is reached.",
     Stop.SECONDS: "The time is up.",
+    Stop.ITERATIONS: "The limit on iterations is reached.",
     Stop.CONVERGED: "The search converged.",
     Stop.EXHAUSTED: "Every point of the space has been evaluated.",
     Stop.DIVERGED: "The search diverged: it asked for a point that is not finite.",
@@ -165,11 +166,17 @@ class Driver:
         ledger.check()
 
     def _iterate(self, task: Task, start: Vector) -> None:
-        ledger = self.ledger
+        ledger, settings = self.ledger, self._settings
+        if settings.iterations == 0:
+            ledger.end_run(Stop.ITERATIONS)
         ledger.check()
         with contextlib.closing(task.drive(self._algorithm, start)) as search:
             for _ in search:
                 ledger.nit += 1
+                if settings.after_iteration is not None:
+                    self._report(settings.after_iteration)
+                if ledger.nit == settings.iterations:
+                    raise ledger.end_run(Stop.ITERATIONS)
         ledger.check()
 
     def _report(self, report: Callable[[Progress], object]) -> None:
@@ -250,4 +257,5 @@ class Driver:
             return False, f"{message} The goal of {goal:g} was missed."
         # Among discrete points, asking only for known ones is how a search converges.
         is_stuck = stop is Stop.STALLED and not self._problem.space.integral.any()
-        return not (is_stuck or stop in (Stop.DIVERGED, Stop.INTERRUPTED, Stop.ERROR)), message
+        is_cut = stop in (Stop.ITERATIONS, Stop.DIVERGED, Stop.INTERRUPTED, Stop.ERROR)
+        return not (is_stuck or is_cut), message
