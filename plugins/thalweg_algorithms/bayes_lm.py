@@ -1,12 +1,12 @@
 """Levenberg-Marquardt with a weight decay that the data choose."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import attrs
 
 import thalweg
 from thalweg import Linearization, Vector
-from thalweg_algorithms._shared.damping import FLOOR, Nielsen
+from thalweg_algorithms._shared.damping import FLOOR, Marquardt, Nielsen
 from thalweg_algorithms._shared.levenberg import Rule, levenberg_marquardt
 
 _CALM_STEPS = 3
@@ -31,6 +31,9 @@ class BayesianLevenbergMarquardt:
     tolerance: float = thalweg.option(
         1e-4, "Stop when three steps in a row each gain less than this share", ge=0
     )
+    damping: Literal["marquardt", "nielsen"] = thalweg.option(
+        "nielsen", "The rule that adapts μ: tenfold steps, or Nielsen's smooth rule"
+    )
 
     def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
         rule = _Evidence(self, task)
@@ -46,7 +49,8 @@ class _Evidence(Rule):
     _model: "_Decayed"
 
     def __init__(self, options: BayesianLevenbergMarquardt, task: thalweg.Task) -> None:
-        super().__init__(Nielsen(options.mu, 3.0))
+        tenfold = options.damping == "marquardt"
+        super().__init__(Marquardt(options.mu, 10.0) if tenfold else Nielsen(options.mu, 3.0))
         self._options, self._task = options, task
         self._decay, self._moved = options.decay, False
         self.calm = 0

@@ -24,6 +24,7 @@ from thalweg_neural.validation import Validation
 TYPICAL_WIDTH = 2.0
 """On scaled inputs most useful weights lie within ±1, however wide the box is."""
 
+_ON_ALL_PARTS = ("mse", "error", "log_loss")
 _START_STREAM = 1  # Apart from the streams of the split and of the algorithm.
 
 
@@ -102,13 +103,12 @@ class NetworkAdapter(thalweg.Adapter):
 
     def conclude(self, x: thalweg.Vector) -> thalweg.Conclusion:
         choice = self._nominee if self._validation is None else self._validation.best()
-        lowest = attrs.evolve(self._network, weights=x)
-        chosen = attrs.evolve(lowest, weights=np.array(x if choice is None else choice))
+        chosen = attrs.evolve(self._network, weights=np.array(x if choice is None else choice))
         metrics: dict[str, float] = {}
         for part, rows in attrs.asdict(self._split, recurse=False).items():
             if len(rows):
-                scores = score(lowest if part == "train" else chosen, self._dataset, rows)
-                shown = [name for name in scores if part == "test" or name in ("mse", "error")]
+                scores = score(chosen, self._dataset, rows)
+                shown = [name for name in scores if part == "test" or name in _ON_ALL_PARTS]
                 metrics |= {f"{part}_{name}": scores[name] for name in shown}
         return thalweg.Conclusion(self.value(x), metrics, chosen)
 

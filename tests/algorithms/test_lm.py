@@ -79,6 +79,18 @@ def test_bayes_finds_the_ridge_solution_of_greatest_evidence():
     assert result.model.weights == pytest.approx(line.step(np.zeros(9), decay), abs=1e-3)
 
 
+def test_matlabs_names_have_matlabs_defaults():
+    documented = {
+        "trainlm": {"mu": 0.001, "damping": "marquardt"},
+        "trainbr": {"mu": 0.005, "damping": "marquardt"},
+        "trainscg": {"sigma": 5e-5, "damping": 5e-7},
+        "trainrp": {"step": 0.07, "largest": 50, "grow": 1.2, "shrink": 0.5},
+        "traingdx": {"rate": 0.01, "momentum": 0.9, "grow": 1.05, "shrink": 0.7, "slack": 0.04},
+    }
+    for name, options in documented.items():
+        assert {key: getattr(thalweg.algorithm(name), key) for key in options} == options
+
+
 def test_bayes_generalises_where_plain_lm_overfits():
     rng = np.random.default_rng(1)
     X = rng.uniform(-3, 3, (340, 1))

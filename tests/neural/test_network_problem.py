@@ -103,9 +103,13 @@ def test_metrics_are_those_of_the_model_in_the_users_units():
     assert result.metrics["test_r2"] > 0.9
 
 
-def test_the_training_error_is_the_lowest_reached():
-    result = train("iris", budget=3000)
-    assert result.metrics["train_mse"] == pytest.approx(result.fun, rel=1e-6)
+@pytest.mark.parametrize(("algorithm", "validation"), [("lm", 0.2), ("trainbr", 0)])
+def test_the_training_error_is_that_of_the_model_that_is_tested(algorithm, validation):
+    X, y = smooth(60, noise=0.5)
+    problem = thalweg_neural.problem(X, y, hidden=10, validation=validation)
+    result, rows = train(problem, algorithm), problem.split(0).train
+    errors = result.model.predict(X[rows])[:, 0] - y[rows]
+    assert result.metrics["train_mse"] == pytest.approx(np.mean(errors**2))
     assert not np.array_equal(result.model.weights, result.x)
 
 

@@ -17,6 +17,28 @@ def test_wilcoxon_matches_a_count_of_all_signs():
     assert statistics.wilcoxon(MAIZE) == pytest.approx(0.04126, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    "gaps", [[1, 1, 1, 1, 1, 1, 1, -1], [0, 0, 1, 1, -1, 2, 2, 2, -3, 3], [1, -1], [2, 2, 0, 2]]
+)
+def test_wilcoxon_with_ties_and_zeros_matches_a_count_of_all_signs(gaps):
+    gaps = np.array(gaps, dtype=float)
+    counted = stats.wilcoxon(gaps[gaps != 0], method=stats.PermutationMethod()).pvalue
+    assert statistics.wilcoxon(gaps) == pytest.approx(counted)
+    # As differences of error rates, equal gaps differ in their last bits.
+    wrong = np.arange(len(gaps)) + 3
+    assert statistics.wilcoxon((wrong + gaps) / 30 - wrong / 30) == pytest.approx(counted)
+
+
+def test_wilcoxon_of_many_pairs_corrects_for_ties():
+    gaps = np.random.default_rng(0).integers(-2, 4, 400).astype(float)
+    assert statistics.wilcoxon(gaps) == pytest.approx(stats.wilcoxon(gaps).pvalue, abs=0)
+
+
+def test_a_chain_of_small_steps_is_no_tie():
+    values = np.array([0.6, 0, 1.2, 1.8, np.inf, -np.inf])
+    assert statistics.merge_ties(values, 1).tolist() == [0, 0, 1.2, 1.2, np.inf, -np.inf]
+
+
 def test_effect_size_is_the_share_of_rank_for_less_the_share_against():
     assert statistics.effect_size(MAIZE) == pytest.approx((24 - 96) / 120)
     assert statistics.effect_size(np.array([-1.0, -2.0, 0.0])) == 1

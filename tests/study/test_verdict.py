@@ -76,6 +76,15 @@ def test_failed_runs_rank_last_and_are_shown():
     assert "fragile failed 8 of 10 runs." in study.verdict
 
 
+def test_every_output_names_the_constraint_handling():
+    rivals = {"swarm": [{"fun": 1, "handling": "deb"}] * 6, "sqp": [2] * 6}
+    study = study_of({"p": rivals})
+    assert [row["handling"] for row in study.to_dict()["summary"]] == ["deb", None]
+    assert "swarm ran with Thalweg's constraint handling: deb." in study.verdict
+    for table in (repr(study), study.to_latex(), study._repr_html_()):
+        assert all(word in table for word in ("handling", "deb", "own"))
+
+
 def test_an_overfitter_is_never_crowned():
     def runs(train, test):
         return [

@@ -101,10 +101,15 @@ class ProblemRanking(Ranking):
         self.samples = {sample.pair.algorithm: sample for sample in samples}
         self.facts = samples[0].facts
         runs = 1 + max(int(sample.runs.max()) for sample in samples)
-        scores = {name: np.full(runs, np.nan) for name in self.samples}
-        for name, sample in self.samples.items():
-            scores[name][sample.runs] = sample.scores(measure)
-        self.medians = {name: own.median_score(measure) for name, own in self.samples.items()}
+        table = np.full((len(samples), runs), np.nan)
+        for row, sample in zip(table, samples, strict=True):
+            row[sample.runs] = sample.scores(measure)
+        precision = samples[0].precision if measure == "loss" else 0.0
+        table = statistics.merge_ties(table.ravel(), precision).reshape(table.shape)
+        scores = dict(zip(self.samples, table, strict=True))
+        medians = np.array([statistics.median(row[~np.isnan(row)]) for row in table])
+        merged = statistics.merge_ties(medians, precision).tolist()
+        self.medians: dict[str, float] = dict(zip(self.samples, merged, strict=True))
         super().__init__(scores, statistics.differences)
         self.order.sort(key=self._standing)
 

@@ -15,12 +15,6 @@ COSTS = {"evaluations": "spent", "iterations": "nit", "time": "seconds"}
 """The measures of effort, with the fields of a result that hold them."""
 
 _HIGHER_IS_BETTER = ("r2", "accuracy", "auc", "f1")
-# Values that agree to this many digits differ by rounding, which is no merit of an algorithm.
-_TRUSTED_DIGITS = 13
-
-
-def _trusted(value: float) -> float:
-    return float(f"{value:.{_TRUSTED_DIGITS}g}")
 
 
 class Sample:
@@ -36,12 +30,17 @@ class Sample:
         self.pair, self.facts, self.goal = pair, facts, goal
         self.errors: Counter[str] = Counter()
         """The message of each failure, with how often it came."""
+        self.handling: str | None = None
+        """How the core handled constraints, where the algorithm did not."""
+        self.precision = 0.0
+        """The gap up to which two losses tie. It is set once all rivals are known."""
         runs, failed, reached = [], [], []
         columns: defaultdict[str, dict[int, float | None]] = defaultdict(dict)
         for run, result in results:
             runs.append(run)
             failed.append(result["failed"])
             reached.append(result["stop"] == "goal")
+            self.handling = result.get("handling") or self.handling
             if result["failed"]:
                 self.errors[result["message"]] += 1
             measured = {name: result[field] for name, field in COSTS.items()}
@@ -67,8 +66,14 @@ class Sample:
         return -1.0 if measure.rpartition("_")[2] in _HIGHER_IS_BETTER else 1.0
 
     def loss(self, fun: Vector) -> Vector:
-        """Turn objective values into losses: distances from the optimum, where that is known."""
-        return fun if self.facts.optimum is None else np.abs(fun - self.facts.optimum)
+        """Turn objective values into losses: how far they fall short of any stated optimum.
+
+        A loss is negative where the optimum was beaten by more than the precision.
+        """
+        if (optimum := self.facts.optimum) is None:
+            return fun
+        short = optimum - fun if self.facts.maximize else fun - optimum
+        return np.where((-self.precision <= short) & (short <= 0), 0.0, short)
 
     def values(self, measure: str) -> Vector:
         """Return the measure in its own units, with the worst infinity for a failed run."""
@@ -84,18 +89,11 @@ class Sample:
         With a goal, all losses that reach it tie, and only the costs of runs that reach it count.
         """
         values = self.values(measure)
-        if measure == "loss":
-            rounded = [_trusted(fun) for fun in self._column(measure)]
-            values = self._worst_if_failed(self.loss(np.array(rounded)), measure)
-            if self.goal is not None:
-                values = np.where(self.reached, self.goal, values)
+        if measure == "loss" and self.goal is not None:
+            values = np.where(self.reached, self.goal, values)
         elif measure in COSTS and self.goal is not None:
             values = np.where(self.reached, values, np.inf)
         return self.sign(measure) * values
-
-    def median_score(self, measure: str) -> float:
-        """Return the median of the scores, without the rounding error of halving two of them."""
-        return _trusted(statistics.median(self.scores(measure)))
 
     def expected_running_time(self) -> float:
         """Return the evaluations of all runs for each one that reached the goal.

@@ -10,7 +10,11 @@ from thalweg.arrays import Matrix, Vector
 LEVEL = 0.05
 """The chance of any false difference that each family of tests allows itself."""
 
-_MOST_PAIRS_FOR_EXACT_TEST = 50
+ROUNDING = 1e-13
+"""Values that agree to this share differ by rounding, which is no merit of an algorithm."""
+
+# The exact test's work grows as the cube of the pairs. By here the normal curve is as good.
+_MOST_PAIRS_FOR_EXACT_TEST = 200
 
 
 def quantiles(values: Vector | Matrix, shares: Sequence[float]) -> Matrix:
@@ -50,6 +54,20 @@ def ranks(values: Vector) -> Vector:
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
 
 
+def merge_ties(values: Vector, precision: float = 0.0) -> Vector:
+    """Give the same value to those that differ by `precision` or less, or by rounding.
+
+    Each group is measured from its lowest member, so a chain of small steps does not become a tie.
+    """
+    distinct, places = np.unique(values, return_inverse=True)
+    merged = distinct.tolist()
+    for k in range(1, len(merged)):
+        lowest = merged[k - 1]
+        if merged[k] - lowest <= max(precision, ROUNDING * abs(lowest)) < math.inf:
+            merged[k] = lowest
+    return np.array(merged)[places]
+
+
 def differences(first: Vector, second: Vector) -> Vector:
     """Subtract paired scores. Two failures tie, and one failure is the largest difference."""
     with np.errstate(invalid="ignore", over="ignore"):
@@ -71,16 +89,23 @@ def effect_size(gaps: Vector) -> float:
 
 
 def wilcoxon(gaps: Vector) -> float:
-    """Return the two-sided p-value of Wilcoxon's signed-rank test. Tied pairs are dropped."""
-    from scipy import stats
+    """Return the two-sided p-value of Wilcoxon's signed-rank test. Zero gaps are dropped.
 
+    The null distribution is that of these very ranks under random signs, so it holds with ties.
+    SciPy's exact method assumes none, and its permutation test is too slow for a whole study.
+    """
     signed = _signed_ranks(gaps)
-    if not len(signed):
-        return 1.0
-    # Left to choose, SciPy answers tied ranks with a permutation test that is far slower.
-    if len(signed) <= _MOST_PAIRS_FOR_EXACT_TEST:
-        return float(stats.wilcoxon(signed, method="exact").pvalue)
-    return float(stats.wilcoxon(signed).pvalue)
+    if len(signed) > _MOST_PAIRS_FOR_EXACT_TEST:
+        return math.erfc(abs(signed.sum()) / math.sqrt(2 * signed @ signed))
+    # Doubled, the mean ranks of ties are whole numbers too.
+    doubled = np.rint(2 * signed).astype(int)
+    smaller_sum = min(doubled[doubled > 0].sum(), -doubled[doubled < 0].sum())
+    chances = np.zeros(smaller_sum + 1)
+    chances[0] = 1
+    for rank in np.abs(doubled):
+        chances[rank:] += chances[:-rank]
+        chances /= 2
+    return min(1.0, 2 * float(chances.sum()))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -108,4 +133,4 @@ def fewest_pairs(rivals: int) -> int:
 
 def _signed_ranks(gaps: Vector) -> Vector:
     untied = gaps[gaps != 0]
-    return np.where(untied > 0, 1.0, -1.0) * ranks(np.abs(untied))
+    return np.where(untied > 0, 1.0, -1.0) * ranks(merge_ties(np.abs(untied)))

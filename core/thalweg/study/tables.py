@@ -7,7 +7,7 @@ import attrs
 
 from thalweg.study import statistics
 from thalweg.study.analysis import Analysis, Contest
-from thalweg.study.ranking import OverallRanking, Ranking
+from thalweg.study.ranking import OverallRanking, ProblemRanking, Ranking
 from thalweg.study.samples import COSTS, Sample
 from thalweg.study.wording import NOTHING, counted, digits_for, figure, listed
 
@@ -48,7 +48,7 @@ def results_table(contest: Contest, *, detailed: bool = False) -> Table:
     best = set()
     for place, column in enumerate(columns, start=1):
         if (measure := column.contested) and len(samples) > 1:
-            medians = [sample.median_score(measure) for sample in samples]
+            medians = list(ProblemRanking(samples, measure).medians.values())
             if (least := min(medians)) < max(medians):
                 best |= {(row, place) for row, median in enumerate(medians) if median == least}
     for pair in contest.absent:
@@ -106,19 +106,22 @@ def _columns(contest: Contest, detailed: bool) -> list[_Column]:
         for measure in measures:
             if measure != contest.measure:
                 yield median(measure)
-                if detailed and measure in (contest.test_loss, "loss"):
+                if detailed and measure in (contest.test_loss, contest.training_loss):
                     yield interval(measure)
 
     metrics = [name for name in (contest.test_loss, *_TEST_SCORES) if name in contest.metrics]
     columns = [median(contest.measure)]
     columns.append(interval(contest.measure) if detailed else _Column("IQR", spread))
-    columns += unranked(*metrics, "loss", "evaluations", *(["iterations"] if detailed else []))
+    costs = ["evaluations", "iterations"] if detailed else ["evaluations"]
+    columns += unranked(*metrics, contest.training_loss, *costs)
     if contest.goal is not None:
         columns.append(_Column("goal", lambda s: f"{s.reached.sum()}/{len(s)}"))
         if detailed:
             columns.append(_Column("ERT", lambda s: figure(s.expected_running_time(), "ERT")))
     if any(sample.failed.any() for sample in contest.samples):
         columns.append(_Column("failed", lambda s: f"{s.failed.sum()}/{len(s)}"))
+    if any(sample.handling for sample in contest.samples):
+        columns.append(_Column("handling", lambda s: s.handling or "own"))
     return [*columns, *unranked("time")]
 
 
@@ -135,6 +138,10 @@ def _notes(contest: Contest) -> list[str]:
         if pair.mismatch:
             unfit.setdefault(pair.mismatch, []).append(pair.algorithm)
     notes = [f"n/a for {listed(names)}: {reason}" for reason, names in unfit.items()]
+    if contest.title(contest.measure) == "objective":
+        notes.append("The objective is the lowest reached, in the units that the search saw.")
+    if contest.beaten_by:
+        notes.append("A negative distance beats the stated optimum.")
     for sample in contest.samples:
         for message, _ in sample.errors.most_common(1):
             example = ", for example" if len(sample.errors) > 1 else ""

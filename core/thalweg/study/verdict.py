@@ -48,7 +48,19 @@ def _judge(contest: Contest) -> list[str]:
             share = f"{sample.failed.sum()} of {counted(len(sample), 'run')}"
             failures.setdefault(share, []).append(sample.pair.algorithm)
     sentences += [f"{listed(names)} failed {share}." for share, names in failures.items()]
-    return sentences
+    if beaten_by := contest.beaten_by:
+        sentences.append(
+            f"The stated optimum, {contest.facts.optimum:.10g}, was beaten by "
+            f"{listed(list(beaten_by))}, by up to {max(beaten_by.values()):.3g}."
+        )
+    handled: dict[str, list[str]] = {}
+    for sample in contest.samples:
+        if sample.handling:
+            handled.setdefault(sample.handling, []).append(sample.pair.algorithm)
+    return sentences + [
+        f"{listed(names)} ran with Thalweg's constraint handling: {handling}."
+        for handling, names in handled.items()
+    ]
 
 
 def _lead(contest: Contest, ranking: ProblemRanking) -> str:
@@ -72,6 +84,8 @@ def _lead(contest: Contest, ranking: ProblemRanking) -> str:
     if len(level) > 1 and measure == "loss" and sample.reached.mean() > 0.5:
         return f"{listed(level)} reach the goal in most runs{_rivals(ranking, level)}."
     crowns = measure == contest.measure and contest.crowns
+    if measure == "loss" and len({ranking.samples[name].median(measure) for name in level}) > 1:
+        shown += f", to a precision of {sample.precision:.1g}" if sample.precision else ""
     return _claim(ranking, ranking.medians, f"{feat} ({shown})", crowns)
 
 
