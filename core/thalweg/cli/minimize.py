@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import sys
-import tempfile
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -112,14 +111,8 @@ def command(
         maximize=maximize,
     )
     failure: BaseException | None = None
-    # One parent for the programs' folders, which also takes those of evaluations that are killed.
-    folder = (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        if program
-        else contextlib.nullcontext()
-    )
-    with folder as scratch, _asides_on_stderr(), _interrupted_by_sigterm():
-        problem = objective.build(scratch)
+    with _asides_on_stderr(), _interrupted_by_sigterm():
+        problem = objective.build()
         algorithm = algorithm or ("lm" if problem.residuals else "auto")
         chosen = thalweg.algorithm(algorithm)
         thalweg.check_fit(chosen, problem)

@@ -34,15 +34,15 @@ class Objective:
     noisy: bool
     maximize: bool
 
-    def build(self, scratch: str | None) -> Problem:
-        """Return the problem. A program's folders are made in `scratch`."""
-        problem, x0 = self._base(scratch)
+    def build(self) -> Problem:
+        """Return the problem."""
+        problem, x0 = self._base()
         constraints = [_load_function(reference) for reference in self.constraints]
         for reference, function in zip(self.constraints, constraints, strict=True):
             _check_signature(reference, function, problem.space)
         return problem.amended(x0, constraints, self.noisy, self.maximize)
 
-    def _base(self, scratch: str | None) -> tuple[Problem, Any]:
+    def _base(self) -> tuple[Problem, Any]:
         if (self.target is None) == (self.command is None):
             raise InputError("Give one objective: a problem, FILE.py:FUNCTION, or --command.")
         if self.pattern is not None and self.command is None:
@@ -52,11 +52,7 @@ class Objective:
             if not isinstance(bounds, dict):
                 raise InputError("A --command needs variables, such as --var x=-5:5.")
             function: Any = Program(
-                self.command,
-                bounds,
-                pattern=self.pattern,
-                residuals=self.residuals,
-                scratch=scratch,
+                self.command, bounds, pattern=self.pattern, residuals=self.residuals
             )
         elif self.target is not None and is_reference(self.target):
             function = load_reference(self.target)

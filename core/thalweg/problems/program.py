@@ -1,6 +1,5 @@
 """An external program as an objective."""
 
-import contextlib
 import hashlib
 import os
 import re
@@ -8,11 +7,13 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from thalweg.errors import EvaluationError, InputError
+from thalweg.processes import kill_tree, remove_at_death
 
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][+-]?\d+)?|nan|inf|infinity)", re.I)
 _SCRIPTS = (".py", ".sh", ".jl", ".r", ".m", ".js", ".pl", ".rb", ".lua")
@@ -26,7 +27,8 @@ class Program:
     """Runs a command for each evaluation, without a shell, and reads its value from stdout.
 
     The command is split into arguments first. Then each `{name}` of a variable is replaced, so a
-    value always stays within one argument; `{dir}` is a fresh folder, removed afterwards.
+    value always stays within one argument; `{dir}` is a fresh folder, removed afterwards. However
+    this process ends, the program and its descendants end with it, and the folder goes.
 
     Args:
         command: Such as "sim --rate {rate} --out {dir}/result".
@@ -83,6 +85,7 @@ class Program:
             tempfile.TemporaryFile() as stdout,
             tempfile.TemporaryFile() as stderr,
         ):
+            remove_at_death(os.path.realpath(folder))
             values["dir"] = folder
             words = [self._placeholder.sub(lambda m: str(values[m[1]]), w) for w in self._words]
             try:
@@ -127,19 +130,20 @@ class Program:
 
 
 def _run(words: list[str], stdout: IO[bytes], stderr: IO[bytes]) -> int:
-    import psutil
-
+    # A session keeps hold of descendants that lose their parent. It also shuts out Ctrl-C, which
+    # only the main thread hears of and can pass on.
+    is_main = threading.current_thread() is threading.main_thread()
     try:
-        process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+        process = subprocess.Popen(
+            words, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=is_main
+        )
     except OSError as error:
         raise EvaluationError(f"could not start: {error.strerror}") from None
     try:
+        remove_at_death(process.pid)
         return process.wait()
     except BaseException:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            for member in [*(root := psutil.Process(process.pid)).children(recursive=True), root]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    member.kill()
+        kill_tree(process.pid)
         process.wait()
         raise
 
