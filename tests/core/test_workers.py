@@ -1,4 +1,6 @@
+import functools
 import os
+import pickle
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,7 @@ import threadpoolctl
 
 import thalweg
 from support.objectives import SQUARE
+from thalweg.parallel.pool import Pool, pickled
 
 SWARM = {"algorithm": "pso:size=8", "budget": 24, "seed": 0}
 
@@ -75,3 +78,38 @@ def test_an_objective_that_cannot_travel_is_refused_by_name():
 def test_a_timeout_that_could_not_be_enforced_is_refused():
     with ThreadPoolExecutor(2) as threads, pytest.raises(thalweg.InputError, match="timeout"):
         thalweg.minimize(np.sum, SQUARE, workers=threads, timeout=1)
+
+
+def test_cached_functions_travel_with_their_settings():
+    @functools.lru_cache(maxsize=7)
+    def factorial(n):
+        return n * factorial(n - 1) if n else 1
+
+    class Model:
+        @functools.cached_property
+        def scale(self):
+            return factorial(4)
+
+        @functools.cache  # noqa: B019
+        def loss(self, a):
+            return a * self.scale
+
+    loss, copy = pickle.loads(pickled((Model().loss, factorial)))
+    assert (loss(2), copy.cache_info()[2:], factorial.cache_info().currsize) == (48, (7, 5), 0)
+
+
+def test_a_worker_that_keeps_growing_is_replaced_without_a_failure(monkeypatch):
+    monkeypatch.setattr("thalweg.parallel.worker._LEAK_BYTES", 0)
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "1")
+    kept = []
+
+    def leak(megabytes):
+        kept.append(b"x" * (megabytes * 10**6))
+        time.sleep(1.05 if megabytes == 1 else 0)  # loky looks at the memory once a second.
+        return os.getpid()
+
+    with Pool(leak, 1) as pool:
+        first, *same, renewed = (pid for _, pid in pool.run([10, 1, 150, 0]))
+    assert same == [first, first]
+    assert isinstance(renewed, int)
+    assert renewed != first

@@ -1,8 +1,13 @@
 """Run one function on many jobs: in processes that can be killed, or on a user's executor."""
 
+import contextlib
+import functools
+import hashlib
+import itertools
 import math
 import os
 import pickle
+import platform
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -30,10 +35,10 @@ class Overdue(EvaluationError):
 
 def pickled(work: object) -> bytes:
     """Return anything as bytes for another process, lambdas and closures included."""
-    import cloudpickle
+    from thalweg.parallel.pickling import dumps
 
     try:
-        return bytes(cloudpickle.dumps(work))
+        return dumps(work)
     except InputError:
         raise
     except Exception as error:
@@ -55,7 +60,8 @@ class Pool(Generic[Job, Value]):
 
     Given a number, each worker is a loky executor of one process. Killing a hung one then harms
     no other job, where a shared executor would break as a whole. `threads` is the BLAS threads of
-    each; by default they share the cores.
+    each; by default they share the cores. In another process, each job draws its own random
+    numbers: see `streams`.
     """
 
     def __init__(
@@ -67,6 +73,7 @@ class Pool(Generic[Job, Value]):
         self._function = _Guarded(function)
         self._executor = None if isinstance(workers, int) else workers
         self._workers: list[Worker] = []
+        self._job_numbers = itertools.count()
         if isinstance(workers, int):
             import loky
 
@@ -109,7 +116,7 @@ class Pool(Generic[Job, Value]):
         try:
             while True:
                 for _, job in zip(range(window - len(running)), jobs, strict=False):
-                    running[executor.submit(self._function, job)] = job
+                    running[executor.submit(self._function, job, next(self._job_numbers))] = job
                 if not running:
                     return
                 for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
@@ -133,7 +140,7 @@ class Pool(Generic[Job, Value]):
                     except StopIteration:
                         drained = True
                     else:
-                        worker.start(running[worker], timeout)
+                        worker.start(timeout, running[worker], next(self._job_numbers))
             if drained and not running:
                 return
             watched = running if drained else self._workers
@@ -154,35 +161,72 @@ class Pool(Generic[Job, Value]):
         if isinstance(error := worker.future.exception(), futures.BrokenExecutor):
             cause = "It killed its process (a crash, an exit, or too much memory)."
             return self._replace(worker, EvaluationError(cause))
+        if worker.is_leaking():
+            self._renew(worker)
         return worker.future.result() if error is None else Failed(error)
 
     def _replace(self, worker: Worker, error: EvaluationError) -> Failed:
+        self._renew(worker)
+        return Failed(error)
+
+    def _renew(self, worker: Worker) -> None:
         worker.kill()
         self._workers[self._workers.index(worker)] = Worker(self._pickled, self._threads)
-        return Failed(error)
 
 
 class _Guarded:
     """A function whose exceptions come back as outcomes, and which any pickler can send."""
 
-    def __init__(self, function: Callable[[Any], Any], received: bytes = b"") -> None:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
-        self._remote = bool(received)
-        self._pickled = received
 
-    def __call__(self, job: object) -> Any:
+    def __call__(self, job: object, number: int) -> Any:
         try:
             return self._function(job)
         except (Exception, SystemExit) as error:
-            return Failed(_portable(error) if self._remote else error)
+            return Failed(error)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self._pickled = self._pickled or pickled(self._function)
-        return _unpickle, (self._pickled,)
+        return _Copy, (self._pickled, _this_process())
+
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        return pickled(self._function)
 
 
-def _unpickle(work: bytes) -> _Guarded:
-    return _Guarded(pickle.loads(work), received=work)
+class _Copy:
+    """What a `_Guarded` is on arrival. It seeds the generators for each job."""
+
+    def __init__(self, work: bytes, sender: tuple[str, int]) -> None:
+        from thalweg.parallel.streams import MODULES, find_streams
+
+        self._work, self._sender = work, sender
+        with MODULES.watching(b""):
+            self._function = pickle.loads(work)
+        self._streams = find_streams([self._function])
+
+    def __call__(self, job: object, number: int) -> Any:
+        from thalweg.parallel.streams import MODULES
+
+        # With the job in the key, a resumed run does not meet the noise of its start again.
+        key = hashlib.sha256(pickle.dumps((number, job))).digest()
+        # An executor may copy the function and yet run it here, among the user's own generators.
+        is_home = self._sender == _this_process()
+        try:
+            with contextlib.nullcontext() if is_home else MODULES.seeded(key):
+                for stream in self._streams:
+                    if stream not in MODULES:
+                        stream.seed(key)
+                return self._function(job)
+        except (Exception, SystemExit) as error:
+            return Failed(_portable(error))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Copy, (self._work, self._sender)
+
+
+def _this_process() -> tuple[str, int]:
+    return platform.node(), os.getpid()
 
 
 def _portable(error: BaseException) -> BaseException:

@@ -13,6 +13,7 @@ from concurrent import futures
 from typing import Any
 
 from thalweg.errors import InputError, describe_error
+from thalweg.processes import kill_tree
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -22,7 +23,12 @@ _THREAD_VARIABLES = (
     "NUMEXPR_NUM_THREADS",
 )
 
-_installed: Callable[[object], Any]
+# loky would swap a process that grows for an empty one, unseen. The pool replaces it instead.
+_NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
+# Growth that is worth the second or so that a new process takes to start.
+_LEAK_BYTES = 500_000_000
+
+_installed: Callable[..., Any]
 
 
 class Worker:
@@ -34,12 +40,13 @@ class Worker:
     def __init__(self, work: bytes, threads: int) -> None:
         import loky
 
-        environment = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        environment = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | _NO_RECYCLING
         self._executor = loky.ProcessPoolExecutor(1, env=environment)
         with _holding_ctrl_c():
             self._started = self._executor.submit(_install, work, os.getpid())
         self.future: futures.Future[Any] = self._started
         self.deadline = math.inf
+        self._settled_bytes = 0
 
     @property
     def process(self) -> int:
@@ -50,19 +57,29 @@ class Worker:
             raise InputError(f"A worker could not start: {describe_error(error)}") from error
         return bool(self._started.done())
 
-    def start(self, job: object, timeout: float) -> None:
+    def is_leaking(self) -> bool:
+        """After a job, say whether memory has outgrown what the first one needed to load."""
+        import psutil
+
+        try:
+            size = int(psutil.Process(self.process).memory_info().rss)
+        except psutil.NoSuchProcess:
+            return False
+        self._settled_bytes = self._settled_bytes or size
+        return size - self._settled_bytes > max(_LEAK_BYTES, self._settled_bytes)
+
+    def start(self, timeout: float, *arguments: object) -> None:
         self.deadline = time.monotonic() + timeout
         try:
-            self.future = self._executor.submit(_call_installed, job)
+            self.future = self._executor.submit(_call_installed, *arguments)
         except futures.BrokenExecutor as error:
             self.future = futures.Future()
             self.future.set_exception(error)
 
     def kill(self) -> None:
-        # loky ends the process's descendants; its group also holds those that lost their parent.
-        self._executor.shutdown(kill_workers=True)
         if self._started.done() and not self._started.cancelled() and not self._started.exception():
-            _kill_group(self.process)
+            kill_tree(self.process)
+        self._executor.shutdown(kill_workers=True)
 
 
 @contextlib.contextmanager
@@ -94,9 +111,9 @@ def _install(work: bytes, parent: int) -> int:
     return os.getpid()
 
 
-def _call_installed(job: object) -> Any:
+def _call_installed(*arguments: object) -> Any:
     try:
-        return _installed(job)
+        return _installed(*arguments)
     finally:
         sys.stdout.flush()  # Workers are killed at the end, which would lose what they printed.
 
@@ -104,10 +121,4 @@ def _call_installed(job: object) -> Any:
 def _end_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
-    _kill_group(os.getpid())
-
-
-def _kill_group(leader: int) -> None:
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
+    kill_tree(os.getpid())
