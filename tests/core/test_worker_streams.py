@@ -4,9 +4,10 @@ import importlib
 import json
 import multiprocessing
 import os
+import pickle
 import random
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -111,3 +112,15 @@ def test_the_runs_of_a_study_draw_independently():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
         study = thalweg.compare([problem], ["random"], budget=2, runs=4, workers=executor)
     assert len({run["fun"] for run in study.runs}) == 4
+
+
+def test_an_executor_that_copies_within_this_process_leaves_its_generators_alone():
+    class Copying(ThreadPoolExecutor):
+        def submit(self, function, *arguments):
+            return super().submit(pickle.loads(pickle.dumps(function)), *arguments)
+
+    rng, before = np.random.default_rng(0), random.getstate()
+    with Copying(2) as executor:
+        draws = {draw for _, draw in Pool(lambda _: rng.random(), executor).run([0] * 4)}
+    assert len(draws) == 4
+    assert (random.getstate(), rng.random()) == (before, np.random.default_rng(0).random())
