@@ -26,6 +26,7 @@ def test_nist_certified_values(reference_data):
     for case in cases(reference_data / "nist"):
         result = thalweg.least_squares(case.residuals, case.start)
         solved.append(digits(result.x, case.solution) >= 6)
+        assert result.success or not solved[-1], case.name
         # Lanczos1's residuals, and so its standard errors, are rounding noise.
         if solved[-1] and not case.name.startswith("Lanczos1"):
             assert digits(result.stderr, case.stderr) >= 3, case.name
@@ -90,6 +91,9 @@ def test_a_parameter_on_its_bound_is_named():
         ((-np.inf, [2, 3]), [2, 3]),
         (([0, 2], [1, 3]), [2, 3]),
         (((0, 1), (1, 3)), [1, 3]),
+        (((0, 0), (10, 5)), [7, 5]),
+        (((0, 5), (0, 6)), [5, 6]),
+        (((0, 5), (0, 5)), [5, 5]),
         (([0, None], [None, 3]), [7, 3]),
     ],
 )
@@ -110,8 +114,7 @@ def test_every_call_is_counted_within_the_budget(budget):
     result = thalweg.least_squares(residuals, [30, 9], budget=budget)
     assert len(calls) == result.nfev <= budget
     assert result.stop == ("converged" if budget == 1000 else "budget")
-    assert ("converged" in result.message) == (budget == 1000)
-    assert (result.stderr is None) == ("No covariance" in result.message) == (budget <= 20)
+    assert result.success == (result.stderr is not None) == (budget == 1000)
 
 
 @pytest.mark.parametrize("algorithm", ["de", "lbfgs", "ga+lm"])
@@ -159,7 +162,7 @@ def test_a_simulator_that_jitters(noise):
     assert result.stderr == pytest.approx(ERRORS, rel=0.03)
 
 
-@pytest.mark.parametrize(("factor", "cause"), [(-1, "no minimum"), (np.nan, "no variable has")])
+@pytest.mark.parametrize(("factor", "cause"), [(-1, "no minimum"), (np.nan, "No variable has")])
 def test_a_wrong_jacobian_is_no_success(factor, cause):
     result = thalweg.curve_fit(decay, T, Y, [1, 1], jacobian=lambda *a: factor * decay_slopes(*a))
     assert not result.success

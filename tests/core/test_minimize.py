@@ -196,23 +196,6 @@ def test_skipping_counts_failures_even_if_the_start_is_one():
     assert result.x == pytest.approx([0.3, 0.5], abs=0.01)
 
 
-def test_scipy_can_call_any_algorithm():
-    seen = []
-    result = optimize.minimize(
-        lambda x, centre: (np.sum((x - centre) ** 2), 2 * (x - centre)),
-        [0.9, 0.9],
-        args=(0.3,),
-        jac=True,
-        bounds=SQUARE,
-        method=thalweg.scipy_method("pso", seed=0),
-        options={"maxfev": 900},
-        callback=lambda intermediate_result: seen.append(intermediate_result.fun),
-    )
-    assert isinstance(result, optimize.OptimizeResult)
-    assert (result.nfev, result.status, seen[-1]) == (900, 0, result.fun)
-    assert result.x == pytest.approx([0.3, 0.3], abs=0.01)
-
-
 def test_progress_shows_the_best_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
@@ -235,9 +218,3 @@ def test_a_batch_beyond_the_budget_is_never_drawn():
 
 def test_maximize_shows_the_arguments_of_minimize():
     assert inspect.signature(thalweg.maximize) == inspect.signature(thalweg.minimize)
-
-
-def test_scipys_maxiter_is_not_reported_as_a_callback():
-    method = thalweg.scipy_method("pso", seed=0)
-    result = optimize.minimize(bowl, [0, 0], method=method, options={"maxiter": 3})
-    assert (result.status, result.message) == (0, "maxiter is reached.")

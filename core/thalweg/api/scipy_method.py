@@ -5,19 +5,28 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
+import numpy as np
 
 from thalweg.api import lookup
-from thalweg.api.run import minimize
+from thalweg.api.run import minimize, solve
 from thalweg.errors import InputError, suggest
-from thalweg.result import Progress, Stop
-from thalweg.search.driver import MESSAGES
+from thalweg.evaluation.settings import Settings
+from thalweg.problems.problem import Problem
+from thalweg.problems.space import Space
+from thalweg.result import Progress, Result, Stop
+
+_ALIASES = {"maxfev": "budget", "maxfun": "budget", "maxiter": "iterations", "disp": "progress"}
+_UNUSED = ("hess", "hessp", "tol")
+_STOPPED_BY_CALLBACK = 99  # SciPy's status
 
 
 def scipy_method(algorithm: lookup.AlgorithmLike = "auto", **defaults: Any) -> Callable[..., Any]:
     """Return a method for `scipy.optimize.minimize(f, x0, method=scipy_method("pso"))`.
 
-    SciPy's `options`, like `defaults` here, are keywords of `thalweg.minimize`; `maxfev`,
-    `maxiter` and `disp` are understood too. `tol`, `hess` and `hessp` are not used.
+    SciPy's `options`, like `defaults` here, are keywords of `thalweg.minimize`; `maxfev`, `maxfun`,
+    `maxiter` and `disp` are understood too. `tol`, `hess` and `hessp` are not used. As with SciPy's
+    own methods, the callback follows each iteration, a start outside the bounds is moved inside,
+    and a run that `maxiter` or the callback ends is no success.
     """
     chosen = lookup.algorithm(algorithm)
 
@@ -26,39 +35,62 @@ def scipy_method(algorithm: lookup.AlgorithmLike = "auto", **defaults: Any) -> C
         x0: Any,
         *,
         jac: Callable[..., Any] | None = None,
+        bounds: Any = None,
         callback: Callable[..., Any] | None = None,
-        maxiter: int | None = None,
         **options: Any,
     ) -> Any:
-        import scipy.optimize
-
-        OptimizeResult: Any = scipy.optimize.OptimizeResult  # A dict, which its stubs forget.
-
-        aliases = {"maxfev": "budget", "disp": "progress"}
-        unused = ("hess", "hessp", "tol")
-        keywords = defaults | {aliases.get(k, k): v for k, v in options.items() if k not in unused}
-        known = inspect.signature(minimize).parameters
-        for key in keywords.keys() - known:
-            raise InputError(
-                f'There is no option "{key}". {suggest(key, known)}Options are keywords of '
-                'thalweg.minimize; those of an algorithm go in its spec, as in "pso:size=50".'
-            )
-        wants_result = callback and "intermediate_result" in inspect.signature(callback).parameters
-
-        def report(progress: Progress) -> bool:
-            if callback is not None and wants_result:
-                callback(intermediate_result=OptimizeResult(progress._asdict()))
-            elif callback is not None:
-                callback(progress.x)
-            return maxiter is not None and progress.nit >= maxiter
-
-        if callback or maxiter is not None:
-            keywords["callback"] = report
-        result = minimize(fun, x0=x0, algorithm=chosen, gradient=jac, **keywords)
-        status = 99 if result.stop is Stop.CALLBACK else int(not result.success)
-        if status == 99 and maxiter is not None and result.nit >= maxiter:
-            message = result.message.replace(MESSAGES[Stop.CALLBACK], "maxiter is reached.")
-            result, status = attrs.evolve(result, message=message), int(not result.success)
-        return OptimizeResult(attrs.asdict(result, recurse=False), status=status)
+        keywords = _translated(defaults) | _translated(options)
+        run = {key: keywords.pop(key) for key in attrs.fields_dict(Settings) if key in keywords}
+        settings = Settings(**run, after_iteration=callback and _adapted(callback))
+        if isinstance(bounds, list | tuple) and len(bounds) == 1:
+            bounds = list(bounds) * np.size(x0)
+        space = Space(bounds, x0)
+        start = np.clip(space.read(x0, inside=False), space.low, space.high)
+        problem = Problem(fun, bounds, x0=start, gradient=jac, **keywords)
+        return _as_scipys(solve(problem, chosen, settings))
 
     return method
+
+
+def _translated(options: dict[str, Any]) -> dict[str, Any]:
+    given = {"f", "x0", "bounds", "gradient", "algorithm"}
+    known = [*(inspect.signature(minimize).parameters.keys() - given), *_ALIASES, *_UNUSED]
+    for key in options.keys() - known:
+        raise InputError(
+            f'There is no option "{key}". {suggest(key, known)}Options are keywords of '
+            'thalweg.minimize; those of an algorithm go in its spec, as in "pso:size=50".'
+        )
+    return {_ALIASES.get(key, key): value for key, value in options.items() if key not in _UNUSED}
+
+
+def _adapted(callback: Callable[..., Any]) -> Callable[[Progress], None]:
+    """Call back in either of SciPy's two ways. Only `StopIteration` ends the run, as there."""
+    try:
+        wants_result = "intermediate_result" in inspect.signature(callback).parameters
+    except ValueError:  # Some built-in functions have no signature.
+        wants_result = False
+
+    def report(progress: Progress) -> None:
+        if wants_result:
+            callback(intermediate_result=_record(progress._asdict()))
+        else:
+            callback(progress.x)
+
+    return report
+
+
+def _as_scipys(result: Result) -> Any:
+    is_stopped = result.stop is Stop.CALLBACK
+    success = result.success and not is_stopped
+    status = _STOPPED_BY_CALLBACK if is_stopped else int(not success)
+    fields = attrs.asdict(result, recurse=False) | {"success": success, "status": status}
+    # SciPy cannot print an empty dict, and would print a tuple whole where it shortens an array.
+    fields["history"] = np.fromiter(result.history, dtype=object)
+    return _record({k: v for k, v in fields.items() if not isinstance(v, dict) or v})
+
+
+def _record(fields: dict[str, Any]) -> Any:
+    import scipy.optimize
+
+    OptimizeResult: Any = scipy.optimize.OptimizeResult  # A dict, which its stubs forget.
+    return OptimizeResult(fields)

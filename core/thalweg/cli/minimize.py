@@ -15,7 +15,7 @@ import typer
 
 import thalweg
 from thalweg import terminal
-from thalweg.api.uncertainty import fit
+from thalweg.api.fitting.procedure import fit
 from thalweg.checksum import source
 from thalweg.cli.objective import Objective
 from thalweg.cli.outcome import show_result

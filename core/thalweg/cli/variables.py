@@ -70,10 +70,12 @@ def parse_start(texts: list[str], space: Space | None) -> Any:
 
 
 def _typed(word: str, for_program: bool) -> object:
-    """Return the number that a word spells. A label such as 007 stays text.
+    """Return the number or the truth that a word spells. A label such as 007 stays text.
 
     So does one that a program would get in another spelling, such as the version 1.10.
     """
+    if word.lower() in ("false", "true") and not for_program:  # The text "False" would be true.
+        return word.lower() == "true"
     if re.fullmatch(r"-?(0|[1-9]\d*)", word):
         return int(word)
     if not re.fullmatch(r"-?(\d*\.\d+|\d+(\.\d*)?[eE][+-]?\d+)", word):

@@ -99,12 +99,12 @@ class DenseModel:
     def _factors(self) -> _Factors:
         columns = self._scaled if self._fixed is None else self._scaled[:, ~self._fixed]
         size = columns.shape[1]
-        triangle = _triangle(np.column_stack([columns, self._site.residuals]))[:size]
-        left, singular, axes = np.linalg.svd(triangle[:, :size], full_matrices=False)
+        reduced = triangle(np.column_stack([columns, self._site.residuals]))[:size]
+        left, singular, axes = np.linalg.svd(reduced[:, :size], full_matrices=False)
         if self._fixed is not None:
             free_axes, axes = axes, np.zeros((len(singular), len(self.scaling)))
             axes[:, ~self._fixed] = free_axes
-        return _Factors(singular, axes, triangle[:, size] @ left)
+        return _Factors(singular, axes, reduced[:, size] @ left)
 
     def _shifted(self, damping: float) -> Vector:
         return self._factors.singular**2 + max(damping, _EPSILON**2)
@@ -151,26 +151,19 @@ class DenseModel:
         fixed = fixed.copy() if self._fixed is None else fixed | self._fixed
         return DenseModel(self._site, self.value, self._scaled, self.scaling, fixed)
 
-    def descents(self) -> tuple[Vector, Vector]:
-        """Return each variable's best step alone, and the share of the value that it removes."""
-        squares = np.einsum("ij,ij->j", self._scaled, self._scaled)
-        pull = self._site.residuals @ self._scaled
-        with np.errstate(all="ignore"):
-            return -pull / squares / self.scaling, pull / squares * pull / self.value
+    @property
+    def residuals(self) -> Vector:
+        return self._site.residuals
 
-    def inverse(self, error: float) -> tuple[Matrix, Mask, int]:
-        """Return the pseudo-inverse of JᵀJ, the variables that J leaves open, and its rank.
+    @property
+    def jacobian(self) -> Matrix:
+        return self._scaled * self.scaling
 
-        `error` is the relative error of J's columns.
-        """
-        lengths = np.linalg.norm(self._scaled, axis=0)
-        lengths[lengths == 0] = 1.0
-        _, singular, axes = np.linalg.svd(_triangle(self._scaled / lengths))
-        rank = int((singular > error * singular[0]).sum())
-        with np.errstate(over="ignore", invalid="ignore"):
-            root = axes[:rank] / singular[:rank, None] / (lengths * self.scaling)
-            return root.T @ root, np.linalg.norm(axes[rank:], axis=0) > math.sqrt(error), rank
+    def residuals_at(self, positions: Matrix) -> Matrix:
+        """Evaluate the residuals at other positions."""
+        return self._site.evaluate(positions)
 
 
-def _triangle(matrix: Matrix) -> Matrix:
+def triangle(matrix: Matrix) -> Matrix:
+    """Return the R of a QR factorisation."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))

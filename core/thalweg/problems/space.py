@@ -22,6 +22,7 @@ from thalweg.problems.variables import Choice, Integer, Real
 # People write 1e30 and the like for "no bound"; a box that wide says nothing about scale.
 _WIDEST = 1e29
 _FORMS = "bounds must be (low, high) pairs, one per variable, a scipy Bounds or a dict of names"
+_COMPLEX = "{} cannot be complex. Give the real and the imaginary part a variable each."
 
 
 @attrs.frozen(eq=False)
@@ -147,7 +148,7 @@ class Space:
             count = len(_numbers(x0)) if count == 1 and x0 is not None else count
             bounds = np.column_stack([np.broadcast_to(end, count) for end in ends])
         try:
-            if isinstance(bounds, np.ndarray) and bounds.dtype != object:
+            if isinstance(bounds, np.ndarray) and bounds.dtype.kind in "fiu":
                 table = np.pad(bounds.astype(float), ((0, 0), (0, 2)))
             else:
                 variables = bounds.values() if self.names is not None else bounds
@@ -161,6 +162,10 @@ class Space:
         return low, high, log > 0, whole > 0
 
     def _row(self, index: int, variable: Any) -> tuple[float, float, bool, bool]:
+        if _is_switch(variable):
+            # An array has room for a choice between two truths, as 0 and 1.
+            values = [bool(value) for value in variable]
+            variable = Choice(values) if self.names else Integer(min(values), max(values))
         if isinstance(variable, Choice):
             if self.names is None:
                 raise InputError("A Choice needs a name: give the bounds as a dict.")
@@ -172,9 +177,11 @@ class Space:
             return variable.low, variable.high, False, True
         try:
             low, high = variable
+            if np.iscomplexobj(low) or np.iscomplexobj(high):
+                raise InputError(_COMPLEX.format("bounds"))
             ends = float(-np.inf if low is None else low), float(np.inf if high is None else high)
-        except (TypeError, ValueError):
-            if self.names is None:
+        except (TypeError, ValueError) as error:
+            if self.names is None or isinstance(error, InputError):
                 raise
             raise InputError(
                 f"The variable {self.names[index]} must be a (low, high) pair, Real, Integer or "
@@ -211,11 +218,20 @@ class Space:
         return values.index(value)
 
 
+def _is_switch(variable: Any) -> bool:
+    """Whether a variable is written as `[False, True]`, which is no range of real numbers."""
+    is_listed = isinstance(variable, list | tuple) or np.ndim(variable) == 1
+    return is_listed and len(variable) > 0 and all(isinstance(v, bool | np.bool_) for v in variable)
+
+
 def _numbers(x0: Any) -> Vector:
     try:
-        point = np.array(x0, dtype=float, ndmin=1)
+        is_complex = np.iscomplexobj(x0)
+        point = np.array([] if is_complex else x0, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         raise InputError(f"x0 must be numbers, not {x0!r:.60}.") from None
+    if is_complex:
+        raise InputError(_COMPLEX.format("x0"))
     if point.ndim > 1:
         raise InputError(f"x0 must be one point, not an array of shape {point.shape}.")
     return point

@@ -1,5 +1,6 @@
 """`least_squares` and `curve_fit`."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -7,9 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thalweg.api import lookup
-from thalweg.api.uncertainty import fit
+from thalweg.api.fitting import data
+from thalweg.api.fitting.bounds import read_bounds
+from thalweg.api.fitting.procedure import fit
 from thalweg.arrays import Matrix, Vector
 from thalweg.errors import InputError
+from thalweg.problems.calls import ReturnError
 from thalweg.problems.problem import Problem
 from thalweg.result import Result
 
@@ -52,7 +56,7 @@ def least_squares(
         raise InputError("A fit takes the derivatives of its residuals: give jacobian=.")
     problem = Problem(
         residuals,
-        _read_bounds(bounds, x0),
+        read_bounds(bounds, x0),
         x0=x0,
         args=args,
         vectorized=vectorized,
@@ -62,7 +66,7 @@ def least_squares(
         noisy=keywords.pop("noisy", False),
     )
     if diff_step is not None:
-        problem.diff_step = steps = _finite(diff_step, "diff_step")
+        problem.diff_step = steps = data.finite(diff_step, "diff_step")
         if steps.shape not in ((), (problem.dimension,)) or not ((steps > 0) & (steps < 1)).all():
             raise InputError(
                 "diff_step must be between 0 and 1: one number, or one for each variable."
@@ -86,8 +90,8 @@ def curve_fit(
     Args:
         model: Returns an array shaped like `y`. It gets the parameters as keywords if `p0` or
             `bounds` is a dict.
-        x: The independent values. A list or tuple of numbers becomes an array; anything else is
-            passed as it is.
+        x: The independent values. A list or tuple becomes an array, and the numbers in an array,
+            a Series, a DataFrame or a dict of columns become floats.
         y: The observations.
         p0: The start, or None to draw one within `bounds`.
         sigma: The standard deviation of `y` (one, or one for each value), or its covariance matrix.
@@ -100,22 +104,18 @@ def curve_fit(
     for keyword in ("args", "vectorized"):
         if keyword in keywords:
             raise InputError(f"curve_fit does not take {keyword}; least_squares does.")
-    observed = _finite(y, "y")
+    observed = data.finite(y, "y")
     if not observed.size:
         raise InputError("y is empty: there is nothing to fit.")
-    if isinstance(x, list | tuple) or (isinstance(x, np.ndarray) and x.dtype.kind in "fiu"):
-        x = _finite(x, "x")
-    whiten = _whitener(sigma, observed)
+    x = data.independent(x)
+    if isinstance(bounds := keywords.get("bounds"), Mapping):
+        p0 = _by_name(p0, model, bounds)
+    whiten = data.whitener(sigma, observed)
 
     def residuals(parameters: Any = (), /, **named: float) -> Vector:
         # A trial step may overflow the model. That is a failed step, and no fault of the user's.
         with np.errstate(all="ignore"):
-            predicted = np.asarray(model(x, *parameters, **named))
-            if predicted.shape not in (observed.shape, ()) or predicted.dtype.kind not in "fiu":
-                raise InputError(
-                    f"The model must return real numbers shaped like y, {observed.shape}, but "
-                    f"returned {predicted.dtype} of shape {predicted.shape}."
-                )
+            predicted = _predict(model, x, parameters, named, observed.shape)
             return whiten((predicted - observed).reshape(-1, 1))[:, 0]
 
     def slopes(parameters: Any = (), /, **named: float) -> Matrix:
@@ -134,66 +134,33 @@ def curve_fit(
     )
 
 
-def _read_bounds(bounds: Any, x0: Any) -> Any:
-    """Turn the `(lows, highs)` of SciPy's fitters into pairs, and leave other forms as they are."""
-    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
-        return bounds
+def _by_name(p0: Any, model: Callable[..., Any], bounds: Mapping[str, Any]) -> Any:
+    """Name a start's values after the model's arguments, if the bounds name only some of them."""
+    if p0 is None or isinstance(p0, Mapping) or np.size(p0) <= len(bounds):
+        return p0
+    names = list(inspect.signature(model).parameters)[1:]
+    return dict(zip(names, p0, strict=False)) if len(names) >= len(p0) else p0
+
+
+def _predict(
+    model: Callable[..., Any],
+    x: Any,
+    parameters: Any,
+    named: Mapping[str, float],
+    shape: tuple[int, ...],
+) -> Vector:
     try:
-        ends = [np.array(end, dtype=float) for end in bounds]
-        start = np.array(np.nan if x0 is None else x0, dtype=float, ndmin=1)
-        lows, highs, start = np.broadcast_arrays(ends[0], ends[1], start)
-    except (TypeError, ValueError):
-        return bounds
-    pairs = np.column_stack([lows, highs])
-    if ends[0].shape != (2,) or ends[1].shape != (2,):
-        return pairs
-    are_tuples = all(isinstance(end, tuple) for end in bounds)
-    if isinstance(bounds, list) or are_tuples or np.isnan(pairs).any():
-        return bounds
-
-    def fits(low: Vector, high: Vector) -> bool:
-        return not ((low > high) | (start < low) | (start > high)).any()
-
-    if not fits(lows, highs):
-        return bounds
-    if fits(*pairs) and not np.array_equal(pairs, pairs.T):
-        raise InputError(
-            "These bounds could be two (low, high) pairs, or SciPy's (lows, highs). Write "
-            f"{list(map(tuple, pairs.T.tolist()))} for the first, or "
-            f"{list(map(tuple, pairs.tolist()))} for the second."
-        )
-    return pairs
-
-
-def _whitener(sigma: ArrayLike | None, observed: Vector) -> Callable[[Matrix], Matrix]:
-    """Return the map after which errors, one row per observation, are alike and independent."""
-    if sigma is None:
-        return lambda rows: rows
-    spread, count = _finite(sigma, "sigma"), observed.size
-    if spread.shape in ((), observed.shape):
-        if not (spread > 0).all():
-            raise InputError("sigma must be positive: a value with no error has infinite weight.")
-        return lambda rows: rows / spread.reshape(-1, 1)
-    if spread.shape != (count, count):
-        raise InputError(
-            f"sigma must be one number, shaped like y {observed.shape}, or a {count} × {count} "
-            f"covariance matrix, but has shape {spread.shape}."
-        )
-    try:
-        inverse_root = np.linalg.inv(np.linalg.cholesky(spread))
-    except np.linalg.LinAlgError:
-        raise InputError("sigma, as a covariance matrix, must be positive definite.") from None
-    return lambda rows: inverse_root @ rows
-
-
-def _finite(given: Any, name: str) -> Vector:
-    try:
-        if np.iscomplexobj(given):
-            raise TypeError
-        values: Vector = np.array(np.ma.filled(np.ma.asarray(given, dtype=float), np.nan))
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be real numbers, not {given!r:.60}.") from None
-    if not (finite := np.isfinite(values)).all():
-        place = np.argwhere(~finite)[0].tolist() or ""
-        raise InputError(f"{name}{place} is missing or not finite. Leave it out, or fill it in.")
-    return values
+        predicted = np.asarray(model(x, *parameters, **named))
+    except TypeError as error:
+        # A model may convert dates itself, so they are refused only once it has failed on them.
+        if data.holds_dates(x):
+            raise ReturnError(data.DATES.format("x")) from error
+        raise
+    if predicted.shape in (shape, ()) and predicted.dtype.kind in "fiu":
+        return predicted
+    if data.holds_dates(predicted):
+        raise ReturnError(data.DATES.format("x"))
+    raise ReturnError(
+        f"The model must return real numbers shaped like y, {shape}, but returned "
+        f"{predicted.dtype} of shape {predicted.shape}."
+    )
