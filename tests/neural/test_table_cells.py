@@ -32,6 +32,9 @@ def column(tmp_path):
         (["$1,200.50", "-$3", "($4.5)", "7"], [1200.5, -3, -4.5, 7]),
         (["1.5D+03", "-2.0d-01", "<missing>"], [1500, -0.2, np.nan]),
         (["12,5 €", "3 €"], [12.5, 3]),
+        (["7:30", "26:15", "-0:45"], [7.5, 26.25, -0.75]),
+        (["12:30 AM", "12:30 pm", "1:00 PM"], [0.5, 12.5, 13]),
+        (["07.10.00", "07.00.00", "18.45.00"], [7 + 1 / 6, 7, 18.75]),
         (["50%", "12.5 %"], [0.5, 0.125]),
         (["1", "", "?", "NA", "n/a", "NaN", "-", "NULL", "#N/A"], [1, *[np.nan] * 8]),
         (["1,234"] * 11_000 + ["1,5"], [1.234] * 11_000 + [1.5]),
@@ -76,7 +79,7 @@ def test_one_typo_is_an_error_and_not_a_category(column, typo, row):
         read.numbers()
 
 
-@pytest.mark.parametrize("cells", [["5%", "5"], ["$5", "€5"]])
+@pytest.mark.parametrize("cells", [["5%", "5"], ["$5", "€5"], ["59:30", "1:02:03"], ["1:30", "2"]])
 def test_mixed_units_are_refused(column, cells):
     with pytest.raises(thalweg.InputError, match="not in the unit of"):
         column(cells).numbers()
@@ -111,6 +114,13 @@ def test_kinds(column, cells, kind):
         (["AA", "Aa", "aa"], ("AA", "Aa", "aa"), [0, 1, 2]),
         (["+", "-", "None"], ("+", "-", "None"), [0, 1, 2]),
         (["10", "2.0", "2", "-0", ""], ("0", "2", "10"), [2, 1, 1, 0, -1]),
+        (["NA", "SA", "AF", ""], ("AF", "NA", "SA"), [1, 2, 0, -1]),
+        (["NA", "EU", "APAC"], ("EU", "NA", "APAC"), [1, 0, 2]),
+        (["Na", "Cl", "K", "N/A"], ("Cl", "K", "Na"), [2, 0, 1, -1]),
+        (["NA", "yes", "no"], ("no", "yes"), [-1, 1, 0]),
+        (["NA", "YES", "NO"], ("NO", "YES"), [-1, 1, 0]),
+        (["NA", "M", "F"], ("F", "M"), [-1, 1, 0]),
+        (["07:00", "08:30"], ("07:00", "08:30"), [0, 1]),
         (["007", "8"], ("007", "8"), [0, 1]),
         (
             ["9007199254740993", "9007199254740992"],
@@ -149,6 +159,8 @@ def test_categories(column, cells, labels, codes):
         ("2024-W05", "2024-01-29"),
         ("2024-01-31T10:30:15.250Z", "2024-01-31T10:30:15"),
         ("1/31/2024 12:05 AM", "2024-01-31T00:05"),
+        ("14/06/2021 07.30.00", "2021-06-14T07:30"),
+        ("FY2019", "2019-01-01"),
         ("31.01.2024 24:00", "2024-02-01"),
     ],
 )
@@ -184,6 +196,33 @@ def test_a_change_of_offset_keeps_hours_and_days_evenly_spaced(column):
     assert np.diff(days) == np.timedelta64(1, "D")
 
 
+def test_na_is_a_label_if_a_model_learnt_it_as_one(column):
+    assert column(["NA", "NA"]).categories(["NA", "SA"])[1].tolist() == [0, 0]
+    assert column(["NA", "SA"]).categories(["AF", "SA"])[1].tolist() == [-1, 0]
+    assert column(["NA", "SA"], missing=("NA",)).categories()[1].tolist() == [-1, 0]
+
+
+def test_a_doubtful_na_is_remarked_on(column):
+    assert "NA is a label" in column(["NA", "SA"]).remark()
+    assert "NA is read as missing" in column(["NA", "EMEA", "APAC"]).remark()
+
+
+@pytest.mark.parametrize("stand_in", ["9999-12-31", "31.12.9999", "0001-01-01", "1900-01-01"])
+def test_a_stand_in_for_no_date_is_missing(column, stand_in):
+    read = column([stand_in, "2024-01-31"])
+    assert read.dates().astype(str).tolist() == ["NaT", "2024-01-31T00:00:00"]
+    assert stand_in in read.remark()
+
+
+def test_a_day_among_its_neighbours_is_no_stand_in(column):
+    assert not np.isnat(column(["1900-01-01", "1901-01-01"]).dates()).any()
+
+
+def test_two_digit_years_do_not_cut_a_run_of_years_in_two(column):
+    years = column([f"Jan-{year}" for year in range(35, 45)]).dates().astype("M8[Y]")
+    assert years.astype(str).tolist() == [str(year) for year in range(1935, 1945)]
+
+
 def test_numbers_are_dates_under_a_name_that_says_so(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text(
@@ -192,4 +231,11 @@ def test_numbers_are_dates_under_a_name_that_says_so(tmp_path):
     columns = read_table(path).columns
     assert [column.kind for column in columns] == ["date", "date", "number", "number"]
     for column in columns[:2]:
+        assert column.dates().astype(str).tolist() == ["2024-01-31T00:00:00", "NaT"]
+
+
+def test_no_end_is_missing_among_dates_written_as_numbers(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("end_date,EndDate\n45322,20240131\n2958465,99991231\n")
+    for column in read_table(path).columns:
         assert column.dates().astype(str).tolist() == ["2024-01-31T00:00:00", "NaT"]

@@ -98,6 +98,12 @@ SAVED = {
     "header repeated": CLEAN.replace("Köln", f"{HEADER}\nKöln"),
     "statistics": CLEAN + "Min,50.5,1200\nMax,95.75,2300\n",
     "average apart": CLEAN + "\nAverage,72,1752\n",
+    "units with words": f"{HEADER}\ntype,in (m²),1990=100\n{BODY}",
+    "units spelt out": f"{HEADER}\nname,metres,thousand euros\n{BODY}",
+    "units repeated": f"{HEADER}\n-,m²,EUR\n{BODY}".replace("Köln", f"{HEADER}\n-,m²,EUR\nKöln"),
+    "a group for each name": "Place,Size,Cost\n" + CLEAN,
+    "long preamble": "".join(f"Setting {n}: on\n" for n in range(70)) + CLEAN,
+    "long padded preamble": "".join(f"Setting {n}: on,,\n" for n in range(300)) + CLEAN,
     "untidy names": CLEAN.replace(HEADER, " Town ,AREA,\u00a0Price"),
 }
 SHEET = [ROWS[0], *([town, float(area), int(price)] for town, area, price in ROWS[1:])]
@@ -208,6 +214,94 @@ def test_whatever_is_skipped_is_noted(read):
         "Skipped line 3 as units",
         "Skipped line 9 as totals",
     ]
+
+
+@pytest.mark.parametrize("lines", [70, 1500])
+@pytest.mark.parametrize("separator", ",;\t ")
+@pytest.mark.parametrize(
+    "setting", ["Setting {}: on", "Gain{0}|{0}", "Channel {0} = {0}.5 V", "# note {}", "-----"]
+)
+def test_a_preamble_longer_than_the_data_is_skipped_and_noted(read, setting, separator, lines):
+    preamble = "".join(setting.format(n) + "\n" for n in range(lines))
+    data = "t|u|v|w\n" + "".join(f"{n}|{n}.5|3|4\n" for n in range(60))
+    table = read((preamble + data).replace("|", separator))
+    assert (table.names, len(table)) == (("t", "u", "v", "w"), 60)
+    assert table.notes[0].startswith(f"Skipped lines 1 to {lines} as")
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        ("Inlet,Outlet,Pump\nflow,flow,power", "Inlet flow,Outlet flow,Pump power"),
+        ("Inlet,Inlet,Outlet\nflow,heat,flow", "Inlet flow,Inlet heat,Outlet flow"),
+        ("Trial 7,,\nInlet,,Outlet\nflow,heat,flow", "Inlet flow,Inlet heat,Outlet flow"),
+        ("Run,In,,Out,\n,flow,heat,flow,heat", "Run,In flow,In heat,Out flow,Out heat"),
+        (",In,,,Out,,\nRun,x,y,z,x,y,z", "Run,In x,In y,In z,Out x,Out y,Out z"),
+        ("Run,Inlet,,Pump\n,flow,heat,power", "Run,flow,heat,power"),
+        (",2019,,2020,\nid,buy,sell,buy,sell", "id,2019 buy,2019 sell,2020 buy,2020 sell"),
+        ("Inlet,Outlet,Pump\nflow,flow,power\nl/s,l/s,kW", "Inlet flow,Outlet flow,Pump power"),
+        (",In,In,Out\n,low,top,top\nrun,,,", "run,In low,In top,Out top"),
+        ("A,,,B\nx,,y,x\nlo,hi,lo,lo", "A x lo,A x hi,A y lo,B x lo"),
+        ("speed,load,power\nkm/h,in (kN),1990=100", "speed,load,power"),
+        ("speed,load,power\nknots,short tons,Index (2015 = 100)", "speed,load,power"),
+        ("length,width,mass\nm,m,kg", "length,width,mass"),
+        ("Station,Oslo\nyear,rain", "year,rain"),
+        ("Station,Oslo\nSpeed (km/h),Load (kN)", "Speed (km/h),Load (kN)"),
+    ],
+)
+def test_a_heading_of_several_rows_gives_one_name_for_each_column(read, heading, names):
+    rows = [line.split(",") for line in heading.splitlines()]
+    rows += [[row + column / 2 for column in range(len(rows[0]))] for row in range(6)]
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    for table in (read(text), read(workbook(Data=rows))):
+        assert (",".join(table.names), len(table)) == (names, 6)
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows_and_columns(read):
+    rows = [["Site", "Inlet", None, "Outlet"], [None, "flow", "heat", "flow"]]
+    rows += [["north", 1, 2, 3], [None, 4, 5, 6], ["south", 7, 8, 9], [None, 1, 2, 3]]
+    book = openpyxl.Workbook()
+    for row in [[], *rows]:
+        book.active.append([None, *row])
+    for cells in ("B2:B3", "C2:D2", "B4:B5"):
+        book.active.merge_cells(cells)
+    book.save(raw := io.BytesIO())
+    table = read(raw.getvalue())
+    assert table.names == ("Site", "Inlet flow", "Inlet heat", "Outlet flow")
+    assert list(table.column("site").cells()) == ["north", "north", "south", ""]
+
+
+def test_any_row_of_a_heading_finds_its_column(read):
+    table = read("Inlet,Outlet,Pump\nflow,flow,power\n1,2,3\n")
+    assert table.column("power") is table.column("Pump") is table.column("pump_power")
+    with pytest.raises(thalweg.InputError, match='"Inlet flow" and "Outlet flow"'):
+        table.column("flow")
+    table = read("Inlet,Outlet,Pump\nflow,heat,power\n1,2,3\n")
+    assert table.column("power") is table.column("Pump") is table.column("pump_power")
+
+
+def test_a_first_row_of_declared_gaps_is_data(read):
+    assert len(read("x,y\nn.d.,n.d.\n1,2\n3,4\n", missing=("n.d.",))) == 3
+
+
+def test_a_sheets_durations_are_hours_and_its_last_day_is_no_date(read):
+    rows = [
+        ["took", "at", "until"],
+        [dt.timedelta(hours=26, minutes=30), dt.time(7, 15), dt.date(2024, 2, 1)],
+        [dt.timedelta(seconds=4.5), dt.time(0), dt.datetime(9999, 12, 31, 23, 59, 59)],
+    ]
+    table = read(workbook(Data=rows))
+    took, at, until = table.columns
+    assert (took.numbers().tolist(), at.numbers().tolist()) == ([26.5, 4.5 / 3600], [7.25, 0])
+    assert until.dates().astype(str).tolist() == ["2024-02-01T00:00:00", "NaT"]
+    assert "read as hours" in table.notes[0]
+    assert '"9999-12-31 23:59:59" means "no date"' in table.notes[2]
+
+
+@pytest.mark.parametrize("separator", ",\t ")
+def test_too_many_columns_are_refused(read, separator):
+    with pytest.raises(thalweg.InputError, match="limit of 100,000 columns"):
+        read((separator.join("1" * 100_001) + "\n") * 3)
 
 
 def test_line_numbers_count_blank_lines_and_line_breaks_in_cells(read):

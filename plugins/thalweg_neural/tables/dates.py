@@ -27,8 +27,8 @@ _MONTHS = {
 }
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
-    r"(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$"
+    r"(?:t|,? )(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$"
 )
 _NAME = r"(?P<name>[a-z]{3,9})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -47,13 +47,23 @@ _FORMS = [
         r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
         r"q(?P<quarter>[1-4])[-/ ](?P<year>\d{4})",
         r"(?P<year>\d{4})-?w(?P<week>\d\d)",
-        r"(?P<year>[12]\d{3})(?:(?P<month>\d\d)(?P<day>\d\d)?)?",
+        r"(?:fy ?)?(?P<year>[12]\d{3}|9999(?=1231))(?:(?P<month>\d\d)(?P<day>\d\d)?)?",
     )
 ]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
-_LONGEST = 80
+_SHORTEST, _LONGEST = 6, 80
 _LAST_SHORT_YEAR = 39
-"""Two-digit years run from 1940 to 2039."""
+"""Two-digit years run from 1940 to 2039, unless that would cut a run of years in two."""
+_NO_END_NUMBERS = (9999_12_31, 2_958_465)
+"""9999-12-31 as a compact date and as a spreadsheet's."""
+# What databases and spreadsheets write for "no date". The second lot could also be real days.
+_NEVER_REAL = np.array(
+    ["0001-01-01", "2999-12-31", "4712-12-31", "9999-01-01", "9999-12-31"], "M8[D]"
+)
+_SELDOM_REAL = np.array(
+    ["1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "2099-12-31"], "M8[D]"
+)
+_FAR = np.timedelta64(25 * 365, "D")
 
 
 Parts = dict[str, str]
@@ -97,7 +107,9 @@ def read_dates(cells: Cells, order: str, missing: frozenset[str]) -> Dates:
 
 def numeric_form(numbers: thalweg.Vector) -> Literal["compact", "serial"] | None:
     """Tell whether numbers could be dates: 20240131 and 202401, or a spreadsheet's 45322."""
-    known = numbers[~np.isnan(numbers)]
+    known = numbers[~np.isnan(numbers) & ~np.isin(numbers, _NO_END_NUMBERS)]
+    if not len(known):
+        return "serial" if _NO_END_NUMBERS[1] in numbers else "compact"
     low, high = known.min(), known.max()
     if 10_000 <= low <= high < 60_000:
         return "serial"
@@ -107,6 +119,16 @@ def numeric_form(numbers: thalweg.Vector) -> Literal["compact", "serial"] | None
     if compact and (known % 1 == 0).all() and 1 <= months.min() <= months.max() <= 12:
         return "compact"
     return None
+
+
+def placeholders(dates: Dates) -> thalweg.Mask:
+    """Mark the dates, such as 9999-12-31, that stand for "no end" or "unknown"."""
+    days = dates.astype("M8[D]")
+    found, doubtful = np.isin(days, _NEVER_REAL), np.isin(days, _SELDOM_REAL)
+    real = days[~found & ~doubtful & ~np.isnat(days)]
+    if len(real):
+        found |= doubtful & ((days < real.min() - _FAR) | (days > real.max() + _FAR))
+    return found
 
 
 def from_serial(days: thalweg.Vector) -> Dates:
@@ -124,7 +146,7 @@ def _read_iso(block: list[str], missing: frozenset[str]) -> Dates:
 
 def _day_and_clock(cell: str) -> tuple[str, str]:
     text = " ".join(unicodedata.normalize("NFKC", cell[:_LONGEST]).lower().split())
-    clock = _CLOCK.search(text) if ":" in text else None
+    clock = _CLOCK.search(text, _SHORTEST) if ":" in text or "." in text else None
     return (text[: clock.start()], clock[0]) if clock else (text, "")
 
 
@@ -153,7 +175,7 @@ def _clock_seconds(text: str) -> tuple[int, int] | None:
     return seconds, -offset if clock["sign"] == "-" else offset
 
 
-def _calendar_day(parts: Parts, order: str) -> dt.date:
+def _calendar_day(parts: Parts, order: str, last_short_year: int) -> dt.date:
     """Assemble a date, raising ValueError if there is no such day."""
     if "first" in parts:
         fields = {"d": "day", "m": "month", "y": "year"}
@@ -161,7 +183,7 @@ def _calendar_day(parts: Parts, order: str) -> dt.date:
         parts = {fields[letter]: part for letter, part in zip(order, written, strict=True)}
     year = int(parts["year"])
     if len(parts["year"]) <= 2:
-        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+        year += 2000 if year <= last_short_year else 1900
     if "week" in parts:
         return dt.date.fromisocalendar(year, int(parts["week"]), 1)
     if "quarter" in parts:
@@ -173,9 +195,15 @@ def _calendar_day(parts: Parts, order: str) -> dt.date:
 def _moments(spellings: dict[str, Parts], order: str) -> tuple[Dates, list[str]]:
     """Return the dates under one order, and the cells that are impossible under it."""
     days, impossible = [], []
+    key = "first" if order == "ymd" else "year"
+    years = {parts.get(key, parts["year"]) for parts in spellings.values()}
+    last = _LAST_SHORT_YEAR
+    while {f"{last:02}", f"{last + 1:02}"} <= years:
+        last -= 1
+    last -= last < _LAST_SHORT_YEAR
     for cell, parts in spellings.items():
         try:
-            days.append(_calendar_day(parts, order))
+            days.append(_calendar_day(parts, order, last))
         except ValueError:
             impossible.append(cell)
     return np.array(days, "datetime64[D]"), impossible

@@ -9,10 +9,9 @@ import attrs
 
 import thalweg
 from thalweg_neural.tables.cells import Cells, quote
-from thalweg_neural.tables.layout import FOOTER_ROWS, Layout, split_footer
+from thalweg_neural.tables.layout import FOOTER_ROWS, Layout, column_names, split_footer
 from thalweg_neural.tables.options import how_to_set
-from thalweg_neural.tables.profile import usual_length
-from thalweg_neural.tables.source import Row, Source, is_value
+from thalweg_neural.tables.source import Row, Source, is_value, usual_length
 
 # Few enough to stay in the cache, and enough to spread the cost of each call.
 _BLOCK_CELLS = 20_000
@@ -24,6 +23,8 @@ class Grid:
 
     source: Source
     header: list[str] | None
+    heading: list[list[str]]
+    """The rows of names and units, which come again where files were joined end to end."""
     length: int
     """The cells of a usual row, with those after a trailing separator."""
     columns: list[Cells]
@@ -32,8 +33,8 @@ class Grid:
 
     @classmethod
     def under(cls, layout: Layout, source: Source) -> "Grid":
-        header, rows = layout.header, layout.data
-        length = usual_length(rows)
+        header, rows = column_names(layout.heading) or None, layout.data
+        length = usual_length([row.cells for row in rows])
         extents = sorted(_extent(row.cells) for row in rows)
         if header and len(header) == length - 1 and source.separator != "," and _named(rows):
             header = ["", *header]  # R writes no header above its row names
@@ -43,7 +44,8 @@ class Grid:
             width = min(length, extents[-1])
         else:
             width = max(_extent(header), min(len(header), extents[len(extents) // 2]))
-        return cls(source, header, max(length, width), [Cells() for _ in range(width)])
+        heading = layout.heading + [row.cells for row, what in layout.skipped if what == "units"]
+        return cls(source, header, heading, max(length, width), [Cells() for _ in range(width)])
 
     def fill(self, rows: Iterator[Row]) -> list[tuple[Row, str]]:
         """Take in all the data, and return the other rows, each with what it was taken for."""
@@ -56,8 +58,8 @@ class Grid:
         self._add(data)
         return self._skipped + footer
 
-    def named_columns(self, notes: list[str]) -> Iterator[tuple[str, Cells]]:
-        """Yield the columns that hold something, under distinct names."""
+    def named_columns(self, notes: list[str]) -> Iterator[tuple[int, str, Cells]]:
+        """Yield the columns that hold something, with their places and distinct names."""
         header = self.header or []
         if not header:
             notes.append("No header row: the columns are named column1, column2, ...")
@@ -76,12 +78,13 @@ class Grid:
             if taken[name] > 1:
                 name = f"{name} ({taken[name]})"
                 notes.append(f"Column {index + 1} repeats a name, and is called {quote(name)}.")
-            yield name, cells
+            yield index, name, cells
 
     def _add(self, rows: list[Row]) -> None:
         width = len(self.columns)
         lines, block = zip(*rows, strict=True)
-        if self.length != width or set(map(len, block)) != {width} or self.header in block:
+        again = any(cells in block for cells in self.heading)
+        if self.length != width or set(map(len, block)) != {width} or again:
             if not (rows := list(filter(self._admit, rows))):
                 return
             lines, block = tuple(row.line for row in rows), tuple(map(self._fitted, rows))
@@ -91,7 +94,7 @@ class Grid:
 
     def _admit(self, row: Row) -> bool:
         """Tell whether a row among the data is data, and keep a record if it is not."""
-        if row.cells == self.header and len(self.columns) > 1:  # files joined end to end
+        if row.cells in self.heading and len(self.columns) > 1:
             self._skipped.append((row, "the header again"))
         elif len(row.cells) != self.length and row.cells[0].partition(" ")[0] in ("#", "%"):
             self._skipped.append((row, "a comment"))

@@ -8,18 +8,21 @@ import attrs
 import thalweg
 from thalweg_neural.tables.cells import NO_VALUE, fold, quote
 from thalweg_neural.tables.numbers import is_number
-from thalweg_neural.tables.options import how_to_set
+from thalweg_neural.tables.options import ReadOptions, how_to_set
 from thalweg_neural.tables.profile import Profile
 from thalweg_neural.tables.source import Row, Source, is_value
 
 FOOTER_ROWS = 20
 """How far from the end totals and footnotes are looked for."""
 
-_PREAMBLE_ROWS = 50
-_UNIT = re.compile(
-    r"[\[(].*[\])]|[-–%$€£°].{0,2}|\w{1,4}/\w{1,4}\^?\d?|[kcmµn]?(?:m[23²³]?|g|s|l)|[kmgh]?(?:pa|wh?|hz)"
-    r"|h|min|sec|days?|years?|usd|eur|gbp|ppm|mph|rpm|lbs?|ft|in|bar|deg ?[cf]?|pcs|units?"
-    r"|(?-i:[kMGmµμu]?(?:[NVAJTFKCΩ]|N[·.*]?m|[Oo]hm|mol|bar)|u[msg]|dB|rad|psi|hp)",
+_HEADING_ROWS = 4
+_UNIT_WORD = re.compile(
+    r"[kcmµμnud]?[mgsl]|[kmgh]?(?:pa|wh?|hz)|[ht]|hrs?|min|sec|yrs?|usd|eur|gbp|chf|pp[mb]|[mk]ph|rpm"
+    r"|lbs?|oz|ft|ha|deg[cf]?|pcs|pct|k?cal|in|per|of|(?:hour|minute|second|day|week|month|year)s"
+    r"|(?:kilo|centi|milli|mega)?(?:met(?:re|er)|lit(?:re|er)|gram|watt|volt|amp|joule|newton)s?"
+    r"|(?:unit|degree|tonne|ton|mile|knot|pound|dollar|euro|thousand|million|billion)s?"
+    r"|percent|celsius|fahrenheit|kelvin|feet|inches"
+    r"|(?-i:[kMGmµμu]?(?:[NVAJTFKCΩ]|Nm|[Oo]hm|mol|bar)|dB|rad|psi|hp)",
     re.IGNORECASE,
 )
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "mean"}
@@ -31,21 +34,23 @@ _STATISTICS = {"average", "avg", "median", "min", "max", "std", "sd", "stdev", "
 class Layout:
     """What the first rows of a file are."""
 
-    header: list[str] | None
+    heading: list[list[str]]
+    """The rows that name the columns, from the top down."""
     data: list[Row]
     skipped: list[tuple[Row, str]]
     """The rows that are neither, each with what it was taken for."""
 
 
-def find_layout(source: Source, head: list[Row], header: str) -> Layout:
-    """Sort the first rows into header, data and the rest. `header` is auto, yes or no."""
+def find_layout(source: Source, head: list[Row], options: ReadOptions) -> Layout:
+    """Sort the first rows into heading, data and the rest."""
     rows = [Row(row.line, [cell.strip() for cell in row.cells]) for row in head]
-    profile = Profile.of(rows)
+    profile, header = Profile.of(rows, options.spellings(NO_VALUE)), options.header
     if header == "no":
-        return Layout(None, rows, [])
+        return Layout([], rows, [])
     # Further down, or with numbers in it, a comment is a row that was struck out.
-    for index, row in enumerate(rows[:_PREAMBLE_ROWS]):
-        if not row.is_comment and any(map(is_value, row.cells)) and not profile.is_remark(row):
+    for index, row in enumerate(rows):
+        data = not profile.valued or any(map(is_value, row.cells))
+        if data and not row.is_comment and not profile.is_remark(row):
             break
         if profile.split(bare := _uncommented(row, profile))[1] or not profile.valued:
             rows[index] = bare
@@ -59,13 +64,13 @@ def find_layout(source: Source, head: list[Row], header: str) -> Layout:
         return _with_header(rows, start - 1, profile)  # it names only a few of the columns
     # Without a header to mark the start, only rows that cannot be data are passed over.
     titles = list(itertools.takewhile(profile.cannot_be_data, rows[:start]))
-    return Layout(None, rows[len(titles) :], _as_preamble(titles))
+    return Layout([], rows[len(titles) :], _as_preamble(titles))
 
 
 def _plain_header(rows: list[Row], profile: Profile) -> int | None:
     """Find the last row before the data that has a word of its own for every column."""
     found = None
-    for index, row in enumerate(rows[:_PREAMBLE_ROWS]):
+    for index, row in enumerate(rows):
         values, words = profile.split(row)
         named = len(row.filled) + (not row.cells[0])  # an index column may go without a name
         if named < profile.filled or len(row.cells) < profile.filled or row.is_rule:
@@ -74,7 +79,7 @@ def _plain_header(rows: list[Row], profile: Profile) -> int | None:
             continue
         if not words or profile.labels_recur(row):
             break
-        if values or len(set(row.filled)) < len(row.filled):
+        if values or (found is not None and len(set(row.filled)) < len(row.filled)):
             continue
         # Under a header, one word among the values is a typo in the first row of data.
         apart = row.line > rows[index - 1].line + 1 and not re.search(r"\d", words[0])
@@ -84,12 +89,54 @@ def _plain_header(rows: list[Row], profile: Profile) -> int | None:
 
 
 def _with_header(rows: list[Row], start: int, profile: Profile) -> Layout:
-    skipped = _as_preamble(rows[:start])
-    data = rows[start + 1 :]
-    for what in ("a rule", "units", "a rule"):
-        if data and (_is_units(data[0], profile) if what == "units" else data[0].is_rule):
-            skipped.append((data.pop(0), what))
-    return Layout(rows[start].cells, data, skipped)
+    """Take in the rows next to the header that belong to it: groups, further names and units."""
+    heading, end = [rows[start].cells], start + 1
+    under: list[tuple[Row, str]] = []
+    for row in rows[end : end + _HEADING_ROWS]:
+        values, words = profile.split(row)
+        # pandas gives the name of its index a row of its own.
+        index_name = not heading[-1][0] and row.filled == row.cells[:1] == words
+        if row.is_rule or (_is_units(row, profile) and all(what != "units" for _, what in under)):
+            under.append((row, "a rule" if row.is_rule else "units"))
+        elif under or values or (len(words) < 2 and not index_name) or profile.labels_recur(row):
+            break
+        else:
+            heading.append(row.cells)
+        end += 1
+    # Rows above are needed while names repeat or are lacking. One cell at the left is a title.
+    while start:
+        above = rows[start - 1]
+        named = len(set(filter(None, column_names(heading)))) >= profile.filled
+        # A row that could be the header itself is kept, so that its names find the columns too.
+        if named and (len(heading) > 1 or not _names_all(above, profile) or profile.filled < 3):
+            break
+        adjacent = above.line + 1 == rows[start].line and len(above.cells) == len(heading[0])
+        if not adjacent or above.is_comment or above.is_rule or not any(above.cells[1:]):
+            break
+        heading.insert(0, above.cells)
+        start -= 1
+    return Layout(heading, rows[end:], _as_preamble(rows[:start]) + under)
+
+
+def _names_all(row: Row, profile: Profile) -> bool:
+    return len(set(row.filled)) >= profile.filled and not any(map(is_value, row.filled))
+
+
+def name_parts(heading: list[list[str]]) -> list[list[str]]:
+    """Return what stands above each column. A group's name reaches right, as a merged cell does."""
+    columns: list[list[str]] = []
+    for cells in itertools.zip_longest(*heading, fillvalue=""):
+        own = next((level for level, cell in enumerate(cells) if cell), 0)
+        columns.append([*columns[-1][:own], *cells[own:]] if columns else list(cells))
+    return [list(dict.fromkeys(filter(None, parts))) for parts in columns]
+
+
+def column_names(heading: list[list[str]]) -> list[str]:
+    """Name the columns by the lowest row if that tells them apart, and else by all the rows."""
+    parts = name_parts(heading)
+    lowest = [column[-1] for column in parts if column]
+    first = -1 if len(set(lowest)) == len(lowest) else 0
+    return [" ".join(column[first:]) for column in parts]
 
 
 def _as_preamble(rows: list[Row]) -> list[tuple[Row, str]]:
@@ -153,7 +200,15 @@ def _is_units(row: Row, profile: Profile) -> bool:
         return False
     if not profile.split(row)[1]:  # nothing but gaps where the values go
         return set(cells) <= {"-", "–"}
-    return sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells) / 2
+    units = [cell for cell in cells if _is_unit(cell)]
+    # A word such as "hours" may be a name as well; "km/h" or "1990=100" is none.
+    return len(units) >= len(cells) / 2 or any(re.search(r"[/=%°^$€£]", unit) for unit in units)
+
+
+def _is_unit(cell: str) -> bool:
+    """Tell whether a cell is in brackets, or has no word but those of units."""
+    words = re.findall(r"[^\W\d_²³]+", re.sub(r"^[\[(].*[\])]$|.*= ?100\)?$|°.", "", cell))
+    return all(map(_UNIT_WORD.fullmatch, words)) or bool(re.fullmatch(r"\w{1,4}/\w{1,4}", cell))
 
 
 def split_footer(rows: list[Row], width: int) -> tuple[list[Row], list[tuple[Row, str]]]:

@@ -34,10 +34,15 @@ def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _GRAMMARS: dict[Mark, re.Pattern[str]] = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
+_TIME = re.compile(
+    r"(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?", re.IGNORECASE
+)
+TIME_UNITS = ("h:mm", "h:mm:ss")
+"""They are two units, because 59:30 beside 1:02:03 is minutes and seconds."""
 
 
 def read_number(cell: str, mark: Mark) -> tuple[float, str] | None:
-    """Return a cell's value and its unit (a currency, "%" or ""), or None if it is no number."""
+    """Return a cell's value and its unit (see `Column.unit`), or None if it is no number."""
     if not cell.isascii():
         # NFKC would turn the power in 10² into a digit.
         if any(char.isdigit() and not char.isdecimal() for char in cell):
@@ -45,6 +50,11 @@ def read_number(cell: str, mark: Mark) -> tuple[float, str] | None:
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
     if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
         cell = "-" + cell[1:-1]
+    if ":" in cell and (time := _TIME.fullmatch(cell)):
+        minus, hour, minute, second, half = time.groups("")
+        hours = float(hour) % 12 + 12 * (half in "pP") if half else float(hour)
+        hours += int(minute) / 60 + float(second.replace(",", ".") or 0) / 3600
+        return -hours if minus else hours, TIME_UNITS[bool(second)]
     parts = _GRAMMARS[mark].fullmatch(cell)
     if parts is None or (parts["sign"] and parts["inner"]):
         return None
@@ -94,6 +104,7 @@ class Numbers:
     strays: Counter[str]
     """The cells that are neither numbers nor missing, in order of appearance."""
     error: CellError | None
+    unit: str
 
     @property
     def plausible(self) -> bool:
@@ -121,7 +132,9 @@ def read_numbers(cells: Cells, style: NumberStyle, missing: frozenset[str]) -> N
     elif clash := _unit_clash(reader.units):
         error = clash
     values.flags.writeable = False
-    return Numbers(values, int(np.isfinite(values).sum()), reader.strays, error)
+    return Numbers(
+        values, int(np.isfinite(values).sum()), reader.strays, error, max(reader.units, default="")
+    )
 
 
 def _decimal_mark(cells: Cells, style: NumberStyle) -> tuple[Mark, CellError | None]:
@@ -134,8 +147,7 @@ def _decimal_mark(cells: Cells, style: NumberStyle) -> tuple[Mark, CellError | N
         if not any(sign in block for sign in doubtful):
             continue
         sample = [cell.strip() for cell in block.split(JOINT)]
-        if style.native:
-            sample = [cell for cell in sample if "," in cell]
+        sample = [cell for cell in sample if ":" not in cell and ("," in cell or not style.native)]
         if proof := proven_marks(sample):
             return proof.most_common(1)[0][0], None
         marked = [cell for cell in sample if any(sign in cell for sign in doubtful)]
@@ -209,7 +221,7 @@ def _sentinels(missing: frozenset[str], mark: Mark) -> list[float]:
 
 def _unit_clash(units: dict[str, str]) -> CellError | None:
     """Object to 5% beside 5, or $5 beside €5. A price may well lack its currency sign."""
-    examples = [cell for unit, cell in units.items() if unit or "%" in units]
+    examples = [cell for unit, cell in units.items() if unit or units.keys() & {"%", *TIME_UNITS}]
     if len(examples) < 2:
         return None
     return CellError(examples[1], f"is not in the unit of {examples[0]}. Use one unit throughout.")

@@ -26,6 +26,10 @@ class ReadOptions:
     )
     missing: tuple[str, ...] = thalweg.option((), "One more spelling of a missing cell")
 
+    def spellings(self, usual: frozenset[str]) -> frozenset[str]:
+        """Add the user's spellings of a missing cell to the usual ones."""
+        return usual | {cell.strip().casefold() for cell in self.missing}
+
 
 def how_to_set(key: str, value: str) -> str:
     """Name an option for a message, both as a flag and as a key of a problem spec."""

@@ -1,15 +1,13 @@
 """What the rows of data look like, so that other rows can be told from them."""
 
-from collections import Counter
 from collections.abc import Callable
 
 import attrs
 
-from thalweg_neural.tables.cells import NO_VALUE
 from thalweg_neural.tables.numbers import is_number
-from thalweg_neural.tables.source import Row, is_value
+from thalweg_neural.tables.source import TYPICAL_ROWS, Row, is_value, usual_length
 
-_ROWS_TYPED = 25
+_COLUMNS_TRIED = 5
 
 
 @attrs.frozen
@@ -17,32 +15,38 @@ class Profile:
     """What the rows of data look like, against which the first rows are judged."""
 
     rows: list[Row]
+    """Those of the sample that look like data."""
     length: int
     filled: int
     valued: dict[int, Callable[[str], bool]]
     """The columns that hold numbers or dates, each with the test that its cells pass."""
+    missing: frozenset[str]
 
     @classmethod
-    def of(cls, rows: list[Row]) -> "Profile":
-        late = rows[len(rows) // 2 :]
-        length = usual_length(late)
-        late = [row for row in late if len(row.cells) == length][-_ROWS_TYPED:]
+    def of(cls, rows: list[Row], missing: frozenset[str]) -> "Profile":
+        length = usual_length([row.cells for row in rows])
+        late = [row for row in rows[len(rows) // 2 :] if len(row.cells) == length][-TYPICAL_ROWS:]
+        filled = max(len(row.filled) for row in late)
+        late = [row for row in late if len(row.filled) > 1 or filled < 3]  # not padded titles
         valued: dict[int, Callable[[str], bool]] = {}
         for index, cells in enumerate(zip(*(row.cells for row in late), strict=True)):
-            present = [cell for cell in cells if cell.casefold() not in NO_VALUE]
+            present = [cell for cell in cells if cell.casefold() not in missing]
             # Above numbers, a date such as Jan-24 is a name.
             for test in (is_number, is_value):
                 if present and sum(map(test, present)) >= len(present) / 2:
                     valued[index] = test
                     break
-        return cls(rows, length, max(len(row.filled) for row in late), valued)
+        first = list(valued)[:_COLUMNS_TRIED]
+        rows = [row for row in rows if len(row.cells) == length]
+        rows = [row for row in rows if any(valued[i](row.cells[i]) for i in first)] or rows
+        return cls(rows, length, filled, valued, missing)
 
     def split(self, row: Row) -> tuple[list[str], list[str]]:
         """Return the values and the words that a row has in the columns of values."""
         values: list[str] = []
         words: list[str] = []
         for index, cell in enumerate(row.cells):
-            if index in self.valued and cell.casefold() not in NO_VALUE:
+            if index in self.valued and cell.casefold() not in self.missing:
                 (values if self.valued[index](cell) else words).append(cell)
         return values, words
 
@@ -75,8 +79,3 @@ class Profile:
         if row.is_comment:
             return True
         return len(row.filled) == 1 and (len(row.cells) < self.length or bool(self.split(row)[1]))
-
-
-def usual_length(rows: list[Row]) -> int:
-    """Return the commonest number of cells."""
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]

@@ -12,10 +12,10 @@ import thalweg
 from thalweg_neural.tables.cells import quote
 from thalweg_neural.tables.column import Column, Origin
 from thalweg_neural.tables.grid import Grid
-from thalweg_neural.tables.layout import find_layout
+from thalweg_neural.tables.layout import find_layout, name_parts
 from thalweg_neural.tables.numbers import NumberStyle, proven_marks
 from thalweg_neural.tables.options import ReadOptions
-from thalweg_neural.tables.source import NO_SEPARATOR, SAMPLE_ROWS, Row, Source
+from thalweg_neural.tables.source import NO_SEPARATOR, Row, Source, sample
 from thalweg_neural.tables.table import Table
 from thalweg_neural.tables.text import open_text
 from thalweg_neural.tables.workbook import SIGNATURES, open_workbook
@@ -36,10 +36,10 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
     """
     options = options or ReadOptions()
     source = _open(Path(path), options)
-    head = list(itertools.islice(source.rows, SAMPLE_ROWS))
+    head = sample(source.rows, lambda row: len(row.cells))
     if not head:
         raise thalweg.InputError(f"{source.name} is empty. It needs rows of data.")
-    layout = find_layout(source, head, options.header)
+    layout = find_layout(source, head, options)
     no_data = thalweg.InputError(f"{source.name} has column names but no rows of data.")
     if not layout.data:
         raise no_data
@@ -53,8 +53,17 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
     notes = [*source.notes, *_skip_notes(layout.skipped + others, source.row_word)]
     if source.separator == NO_SEPARATOR and (blank := np.sum(np.diff(origin.lines) - 1)):
         notes.append(f"Skipped {blank:,} blank lines; write NA where a value is missing.")
-    columns = tuple(Column(name, cells, origin) for name, cells in grid.named_columns(notes))
-    return Table(source.name, columns, len(grid.lines), layout.header is not None, tuple(notes))
+    parts = dict(enumerate(name_parts(layout.heading))) if len(layout.heading) > 1 else {}
+    columns = tuple(
+        Column(name, cells, origin, tuple(parts.get(index, ())))
+        for index, name, cells in grid.named_columns(notes)
+    )
+    if parts:
+        notes.append(
+            f"{len(layout.heading)} rows name the columns, such as {quote(columns[-1].name)}."
+        )
+    notes += filter(None, (column.remark() for column in columns))
+    return Table(source.name, columns, len(grid.lines), bool(layout.heading), tuple(notes))
 
 
 def _open(path: Path, options: ReadOptions) -> Source:
@@ -90,11 +99,11 @@ def _check_size(name: str, size: int, workbook: bool) -> None:
         )
 
 
-def _number_style(source: Source, sample: list[Row], options: ReadOptions) -> NumberStyle:
+def _number_style(source: Source, rows: list[Row], options: ReadOptions) -> NumberStyle:
     stated = None if options.decimal == "auto" else options.decimal
     if source.separator is None:
         return NumberStyle(stated, native=True)
-    proof = proven_marks(itertools.islice((cell for row in sample for cell in row.cells), 20_000))
+    proof = proven_marks(itertools.islice((cell for row in rows for cell in row.cells), 20_000))
     proven = next(iter(proof)) if len(proof) == 1 else None
     if source.separator == ",":
         return NumberStyle(stated, "point" if proven == "point" else None)

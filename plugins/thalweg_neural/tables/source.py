@@ -1,16 +1,26 @@
 """Rows of text as they come out of a file, before anything is known of their meaning."""
 
+import itertools
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import attrs
 
 from thalweg_neural.tables.dates import is_date
 from thalweg_neural.tables.numbers import is_number
 
+Item = TypeVar("Item")
+
 SAMPLE_ROWS = 200
 """The rows from which the separator and the header are worked out."""
+
+TYPICAL_ROWS = 30
+"""The last rows of that sample, which are taken to show what the data look like."""
+
+_PREAMBLE_ROWS = 2000
+_WIDE_ROW = 500
 
 NO_SEPARATOR = "\x1f"
 """Stands in as the separator of a file with a single column."""
@@ -56,6 +66,22 @@ class Source:
     def row_word(self) -> str:
         """What the user's editor calls a row."""
         return "line" if self.separator else "row"
+
+
+def sample(rows: Iterator[Item], size: Callable[[Item], int]) -> list[Item]:
+    """Take enough rows to get past a preamble. Wide rows are data already, and costly to keep."""
+    head = list(itertools.islice(rows, SAMPLE_ROWS))
+    if head and size(head[-1]) < _WIDE_ROW:
+        head += itertools.islice(rows, _PREAMBLE_ROWS)
+    return head
+
+
+def usual_length(rows: list[list[str]]) -> int:
+    """Return the cells in a row of data: the commonest count in the last rows that hold values."""
+    late = rows[len(rows) // 2 :][:-SAMPLE_ROWS:-1]
+    valued = (row for row in late if any(is_value(cell.strip()) for cell in row[-_WIDE_ROW:]))
+    lengths = Counter(map(len, list(itertools.islice(valued, TYPICAL_ROWS)) or late))
+    return max(lengths, key=lambda length: (lengths[length], length), default=0)
 
 
 def is_value(cell: str) -> bool:

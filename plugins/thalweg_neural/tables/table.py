@@ -70,4 +70,8 @@ class Table:
         columns = defaultdict(list)
         for column in self.columns:
             columns[name_key(column.name)].append(column)
-        return columns
+        by_part = defaultdict(list)
+        for column in self.columns:
+            for key in set(map(name_key, [*column.parts, " ".join(column.parts)])) - {""}:
+                by_part[key].append(column)
+        return by_part | columns

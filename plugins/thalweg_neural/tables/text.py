@@ -5,7 +5,6 @@ import io
 import itertools
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -13,10 +12,22 @@ import thalweg
 from thalweg_neural.tables.cells import JOINT, quote
 from thalweg_neural.tables.numbers import is_number
 from thalweg_neural.tables.options import ReadOptions, how_to_set
-from thalweg_neural.tables.source import NO_SEPARATOR, SAMPLE_ROWS, Row, Source, is_value
+from thalweg_neural.tables.source import (
+    NO_SEPARATOR,
+    SAMPLE_ROWS,
+    TYPICAL_ROWS,
+    Row,
+    Source,
+    is_value,
+    sample,
+    usual_length,
+)
 
 if TYPE_CHECKING:
     from _csv import Reader
+
+MAX_COLUMNS = 100_000
+"""Above the widest tables in use, which have a column for each of some 60,000 genes."""
 
 # In order of preference: a semicolon or a tab is seldom there by accident, a comma often is.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -24,6 +35,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE | re.DOTALL)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NAME_ENCODING = f"Name its encoding with {how_to_set('encoding', 'NAME')}."
 _CELLS_TYPED = 2000
+_FEWEST_ROWS = 8
 _GAP_BEFORE_UNIT = re.compile(r"(?<=\w) (?=[(\[][^\d\s]\S*[)\]])")
 _MATRIX_ROW = re.compile(r"\d;\s*$")
 
@@ -32,14 +44,20 @@ def open_text(name: str, raw: bytes, options: ReadOptions) -> Source:
     """Split the bytes of a text file into rows."""
     encoding = options.encoding or _encoding(name, raw)
     lines = itertools.islice(_lines(name, raw, encoding), options.skip, None)
-    head = list(itertools.islice(lines, SAMPLE_ROWS))
+    head = sample(lines, len)
+    for line in head:
+        if len(line) > MAX_COLUMNS <= max(len(line.split()) - 1, *map(line.count, "\t;|,")):
+            raise thalweg.InputError(
+                f"{name} has more than the limit of {MAX_COLUMNS:,} columns. Keep fewer, or, if "
+                "each column is an example, save the table with a row for each."
+            )
     hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
     if hint:
         head[0] = "\n"
     if options.separator:
         separator = _named_separator(options.separator)
     else:
-        separator = hint[1] if hint else _likeliest_separator(head)
+        separator = hint[1] if hint else _likeliest_separator(head[-SAMPLE_ROWS:])
     text: Iterable[str] = itertools.chain(head, lines)
     # The rows of a MATLAB matrix end in a semicolon, which is no part of their last number.
     if separator != ";" and sum(bool(_MATRIX_ROW.search(line)) for line in head) > len(head) / 2:
@@ -149,10 +167,14 @@ def _fit(lines: list[str], separator: str) -> tuple[float, float] | None:
         rows = list(_split(lines, separator))
     except csv.Error:
         return None
-    lengths = Counter(map(len, rows))
-    width = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    width, rows = usual_length(rows), rows[-TYPICAL_ROWS:]
     if width < 2:
         return None
-    filled = (cell for row in reversed(rows) for cell in map(str.strip, row) if cell)
+    regular = [row for row in rows if len(row) == width]
+    filled = (cell for row in reversed(regular) for cell in map(str.strip, row) if cell)
     cells = list(itertools.islice(filled, _CELLS_TYPED))
-    return lengths[width] / len(rows), sum(map(is_value, cells)) / max(len(cells), 1)
+    # What comes before the first such row may be a preamble, if enough of them follow.
+    tried = (
+        rows[min(rows.index(regular[0]), max(len(rows) - _FEWEST_ROWS, 0)) :] if regular else rows
+    )
+    return len(regular) / len(tried), sum(map(is_value, cells)) / max(len(cells), 1)

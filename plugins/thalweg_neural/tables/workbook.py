@@ -1,8 +1,10 @@
 """Spreadsheets: the choice of a sheet, and its cells as text."""
 
+import contextlib
 import datetime as dt
 import io
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -29,7 +31,7 @@ def open_workbook(name: str, raw: bytes, options: ReadOptions) -> Source:
                 sheet = _first_table(name, book)
             else:
                 title = _named_sheet(name, titles, options.sheet)
-                sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+                sheet = _load(book, title)
     except python_calamine.CalamineError as error:
         raise thalweg.InputError(
             f"{name} cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
@@ -64,7 +66,7 @@ def _first_table(name: str, book: "CalamineWorkbook") -> "CalamineSheet":
     for about in book.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
             continue
-        sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+        sheet = _load(book, about.name)
         rows = [row.filled for row in itertools.islice(_rows(sheet), SAMPLE_ROWS)]
         if sum(len(cells) > 1 and any(map(is_value, cells)) for cells in rows) >= 10:
             return sheet
@@ -77,14 +79,40 @@ def _first_table(name: str, book: "CalamineWorkbook") -> "CalamineSheet":
     return best
 
 
+def _load(book: "CalamineWorkbook", title: str) -> "CalamineSheet":
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # ods
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
 def _rows(sheet: "CalamineSheet") -> Iterator[Row]:
     if sheet.start is None:
         return
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    merged = _merged_down(sheet)
+    above: list[str] = []
     for line, values in enumerate(rows, 1):
         cells = list(map(_as_text, values))
         if any(map(str.strip, cells)):
-            yield Row(line, cells)
+            for column in merged.get(line, ()):
+                cells[column] = above[column] if above else ""
+            yield Row(line, above := cells)
+
+
+def _merged_down(sheet: "CalamineSheet") -> dict[int, list[int]]:
+    """Return for each row the columns whose cell is merged with the one above, and so shares it."""
+    from python_calamine import MergedCellsNotSupported
+
+    columns = defaultdict(list)
+    with contextlib.suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            if sheet.start and sheet.end and sheet.start[1] <= left <= sheet.end[1]:
+                for row in range(top + 1, min(bottom, sheet.end[0]) + 1):
+                    columns[row + 1].append(left - sheet.start[1])
+    return columns
 
 
 def _as_text(value: object) -> str:
@@ -97,6 +125,11 @@ def _as_text(value: object) -> str:
             return str(value).upper()
         case dt.datetime():
             # Times are stored as fractions of a day, and 10:00 may come back as 09:59:59.999.
-            return (value + dt.timedelta(milliseconds=500)).isoformat(" ", "seconds")
+            half = min(dt.timedelta(milliseconds=500), dt.datetime.max - value)
+            return (value + half).isoformat(" ", "seconds")
+        case dt.timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds()), 3), 60)
+            text = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+            return "-" * (value.days < 0) + text
         case _:
             return str(getattr(value, "value", value))  # an error cell holds its text, "#DIV/0!"
