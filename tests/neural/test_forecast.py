@@ -8,6 +8,7 @@ import pytest
 
 import thalweg
 from thalweg_neural.forecast.backtest import learn, predictions, run_forecast
+from thalweg_neural.forecast.clock import Clock
 from thalweg_neural.forecast.options import ForecastOptions, ModelOptions, WindowOptions
 from thalweg_neural.forecast.plan import latest
 from thalweg_neural.forecast.series import Series
@@ -113,6 +114,28 @@ def test_baselines_match_their_definitions():
 def test_a_clean_pattern_is_continued(values):
     outcome = forecast(series_of(values[:84]), horizon=12, season=12)
     np.testing.assert_allclose(outcome.values[0], values[84:], rtol=0, atol=0.01 * np.ptp(values))
+
+
+def daily(values, dated=True):
+    times = (np.datetime64("2015-01-01") + np.arange(len(values)).astype("m8[D]")).astype("M8[s]")
+    series = Series("s", values, np.zeros(len(values), np.intp))
+    return attrs.evolve(series, times=times, clock=Clock("second", 86_400)) if dated else series
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_year_is_found_beside_the_week(dated):
+    days = np.arange(6 * 365 + 200)
+    clean = 50 + 60 * np.cos(2 * np.pi * days / 365.25).clip(0) ** 2 + 15 * (days % 7 > 4)
+    noisy = clean + np.random.default_rng(0).normal(0, 3, len(days))
+    outcome = forecast(daily(noisy[:-200], dated), horizon=200, hidden=0)
+    window = outcome.model.recipe.window
+    assert (window.season, window.long_season) == (7, pytest.approx(365, abs=3))
+    assert np.abs(outcome.values[0] - clean[-200:]).mean() < 3
+
+
+def test_no_year_is_found_in_a_random_walk():
+    values = np.random.default_rng(0).normal(size=5 * 365).cumsum()
+    assert forecast(daily(values), hidden=0).model.waves is None
 
 
 def test_networks_learn_what_a_line_cannot():

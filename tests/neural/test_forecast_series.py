@@ -142,3 +142,93 @@ def test_a_season_is_found_in_values_that_have_one():
 @pytest.mark.parametrize(("name", "values"), [("day", [1, 2, 3]), ("daily pay", [3, 2, 1])])
 def test_serial_dates_order_the_rows_unasked_only_under_a_calendar_word(read, name, values):
     assert read(f"{name},y", ["45324,3", "45323,2", "45322,1"]).values.tolist() == values
+
+
+def following(series, steps=2):
+    last = series.times[[-1] * steps]
+    return format_times(series.clock.after(last, np.arange(1, steps + 1)))
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("Year", "2019 2018 2017", [2020, 2021]),
+        ("Saison", "2015 2010 2005", [2020, 2025]),
+        ("Week", "9 8 7", [10, 11]),
+        ("rank,Fiscal year", "1,2019 2,2018 3,2017", [2020, 2021]),
+        ("Year,Month", "2020,1 2019,12 2019,11", ["2020-02-01", "2020-03-01"]),
+        ("Month,Year", "Jan,2020 Dec,2019 Nov,2019", ["2020-02-01", "2020-03-01"]),
+        ("Year,Quarter", "2020,Q1 2019,Q4 2019,Q3", ["2020-04-01", "2020-07-01"]),
+        ("year,month,day", "2020,3,1 2020,2,29 2020,2,28", ["2020-03-02", "2020-03-03"]),
+    ],
+)
+def test_years_and_counts_order_the_rows_unasked(read, header, rows, expected):
+    series = read(f"{header},y", [f"{row},{3 - n}" for n, row in enumerate(rows.split())])
+    assert (series.values.tolist(), following(series)) == ([1, 2, 3], expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("month", "11 12 1"), ("Year", "2019 2019 2020"), ("stock", "30 20 10")]
+)
+def test_other_numbers_leave_the_files_order(read, name, cells):
+    series = read(f"{name},y", [f"{cell},{n}" for n, cell in enumerate(cells.split())])
+    assert (series.values.tolist(), series.times) == ([0, 1, 2], None)
+
+
+def test_falling_years_that_repeat_are_refused(read):
+    with pytest.raises(thalweg.InputError, match='"2019" is also on line 3'):
+        read("Year,y", ["2020,1", "2019,2", "2019,3"])
+
+
+@pytest.mark.parametrize("time", [None, "Date"])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Time", "09.00.00,07.00.00,08.00.00"),
+        ("Time", "9:00 AM,7:00 AM,8:00 AM"),
+        ("Klokken", "09:00,07:00,08:00"),
+        ("Hour", "9,7,8"),
+    ],
+)
+def test_a_date_and_a_time_of_day_make_one_time(read, name, cells, time):
+    rows = [f"14/06/2021,{cell},{y}" for cell, y in zip(cells.split(","), "312", strict=True)]
+    series = read(f"Date,{name},y", rows, time=time)
+    assert series.values.tolist() == [1, 2, 3]
+    assert following(series) == ["2021-06-14 10:00:00", "2021-06-14 11:00:00"]
+
+
+def test_merging_repeats_gives_days_unless_the_time_of_day_is_named(read):
+    rows = ["2024-01-01,07:00,1", "2024-01-01,07:00,2", "2024-01-01,08:00,4"]
+    assert read("Date,Time,y", rows, repeats="sum").values.tolist() == [7]
+    assert read("Date,Time,y", rows, repeats="sum", time="Time").values.tolist() == [3, 4]
+    with pytest.raises(thalweg.InputError, match='--time "Time" keeps the time of day'):
+        read("Date,Time,y", rows)
+
+
+def hourly(days, is_open):
+    hours = np.datetime64("2024-01-01T00", "h") + np.arange(24 * days).astype("m8[h]")
+    return [f"{time}:00,1" for n, time in enumerate(hours) if is_open(n // 24 % 7, n % 24)]
+
+
+@pytest.mark.parametrize(
+    ("days", "is_open", "season", "reopens"),
+    [
+        (30, lambda day, hour: 6 <= hour <= 22, 17, "2024-01-31 06:00:00"),
+        (4, lambda day, hour: 10 <= hour <= 18, 9, "2024-01-05 10:00:00"),
+        (21, lambda day, hour: day < 5 and hour in (9, 10, 11, 14, 15), 5, "2024-01-22 09:00:00"),
+        (21, lambda day, hour: day < 5, 24, "2024-01-22"),
+        (28, lambda day, hour: 9 <= hour < (17 if day < 5 else 12), 46, "2024-01-29 09:00:00"),
+    ],
+)
+def test_hours_that_never_occur_are_no_gaps(read, days, is_open, season, reopens):
+    rows = hourly(days, is_open)
+    series = read("t,y", rows)
+    assert (len(series.values), series.clock.season) == (len(rows), season)
+    assert following(series, 1) == [reopens]
+
+
+def test_hours_that_are_lost_by_chance_are_gaps(read):
+    rng = np.random.default_rng(0)
+    rows = hourly(15, lambda day, hour: hour in (0, 23) or rng.random() > 0.1)
+    series = read("t,y", rows)
+    assert (len(series.values), series.clock.season) == (15 * 24, 24)

@@ -11,10 +11,13 @@ import thalweg
 Times: TypeAlias = NDArray[Any]
 """Dates as datetime64[s], or plain numbers."""
 
-Unit: TypeAlias = Literal["number", "second", "weekday", "month"]
+Unit: TypeAlias = Literal["number", "second", "opening", "month"]
 
 _DAY = 86_400
+_WEEK = 7 * _DAY
+_YEAR = 365.2425 * _DAY
 _REGULAR_SHARE = 0.7
+_CHANCE = 0.05
 _MONDAY = np.datetime64("1970-01-05")
 _SPANS = {"week": 7 * _DAY, "day": _DAY, "hour": 3600, "minute": 60, "second": 1}
 
@@ -27,28 +30,45 @@ class Clock:
     step: float
     day: int = 1
     """The day of the month of monthly times; 31 stands for the last."""
-    week: tuple[bool, ...] = (True,) * 7
-    """The days from Monday to Sunday that count as weekdays."""
+    openings: tuple[int, ...] = ()
+    """The seconds after Monday's midnight at which the steps of a week begin."""
+
+    @property
+    def open_days(self) -> int:
+        """The days of the week that have steps."""
+        return len({opening // _DAY for opening in self.openings}) or 7
 
     @property
     def season(self) -> int | None:
         """The steps in a year, a week or a day; 1 for none; None where the calendar is silent."""
         if self.unit == "number":
             return None
-        if self.unit == "second" and self.step == 7 * _DAY:
+        if self.unit == "second" and self.step == _WEEK:
             return 52
-        seconds = 7 * _DAY if self.step == _DAY else _DAY
-        cycles = {"month": 12, "weekday": sum(self.week), "second": seconds}
+        week, hours = len(self.openings), len({opening % _DAY for opening in self.openings})
+        cycles = {
+            "month": 12,
+            "opening": hours if hours > 1 and hours * self.open_days == week else week,
+            "second": _WEEK if self.step == _DAY else _DAY,
+        }
         steps, rest = divmod(cycles[self.unit], self.step)
         return int(steps) if steps and not rest else 1
+
+    @property
+    def year(self) -> float | None:
+        """The steps in a year, where the season is a shorter one."""
+        if self.unit == "opening":
+            return _YEAR / _WEEK * len(self.openings) / self.step
+        return _YEAR / self.step if self.unit == "second" and self.season != 52 else None
 
     def describe(self) -> str:
         """Word the step: "every month", "every 15 minutes"."""
         count, unit = self.step, str(self.unit)
         if unit == "number":
             return f"in steps of {count:g}"
-        if unit == "weekday":
-            return f"on {sum(self.week)} days of the week"
+        if unit == "opening":
+            times = f"at {len(self.openings):,} times " * (len(self.openings) > self.open_days)
+            return f"{times}on {self.open_days} days of the week"
         if unit == "second":
             unit = next(name for name, span in _SPANS.items() if count % span == 0)
             count /= _SPANS[unit]
@@ -58,8 +78,8 @@ class Clock:
 
     def steps(self, times: Times) -> thalweg.Vector:
         """Return the number of steps from each time to the next."""
-        if self.unit == "weekday":
-            ticks = np.busday_count(_MONDAY, times.astype("M8[D]"), self.week)
+        if self.unit == "opening":
+            ticks = self._count_openings(times)
         else:
             ticks = times.astype("M8[M]") if self.unit == "month" else times
         return np.diff(ticks.astype(np.float64)) / self.step
@@ -71,13 +91,21 @@ class Clock:
         ticks = steps * int(self.step)
         if self.unit == "second":
             return np.asarray(times + ticks.astype("m8[s]"))
-        days = times.astype("M8[D]")
-        if self.unit == "weekday":
-            later = np.busday_offset(days, ticks, weekmask=self.week)
-        else:
-            months = times.astype("M8[M]") + ticks.astype("m8[M]")
-            later = _day_in(months, self.day)
-        return np.asarray(later + (times - days))
+        if self.unit == "opening":
+            now = self._count_openings(times)
+            return np.asarray(times + (self._opening(now + ticks) - self._opening(now)))
+        months = times.astype("M8[M]") + ticks.astype("m8[M]")
+        return np.asarray(_day_in(months, self.day) + (times - times.astype("M8[D]")))
+
+    def _count_openings(self, times: Times) -> Times:
+        weeks, seconds = np.divmod(_seconds(times), _WEEK)
+        return np.asarray(
+            weeks * len(self.openings) + np.searchsorted(self.openings, seconds, "right") - 1
+        )
+
+    def _opening(self, counts: Times) -> Times:
+        weeks, place = np.divmod(counts, len(self.openings))
+        return np.asarray(weeks * _WEEK + np.take(self.openings, place), "m8[s]")
 
 
 def find_clock(times: Times, follows: thalweg.Mask) -> Clock | None:
@@ -98,6 +126,8 @@ def find_clock(times: Times, follows: thalweg.Mask) -> Clock | None:
         single = np.abs(steps - 1) <= slack
         step = float(gaps[single].mean())
         whole = np.abs(gaps / step - np.rint(steps)) <= slack * steps
+        if len(clock.openings) > clock.open_days and step != 1:
+            continue  # the hours drift, as those of every fifth hour do
         if whole.all() and single.mean() >= _REGULAR_SHARE:
             return attrs.evolve(clock, step=step)
     return None
@@ -119,11 +149,29 @@ def _unit_clocks(times: Times) -> list[Clock]:
     days, months = times.astype("M8[D]"), times.astype("M8[M]")
     latest_day = int((days - months).astype(int).max()) + 1
     clocks = [Clock("month", 1, d) for d in (31, latest_day) if (days == _day_in(months, d)).all()]
-    # Markets and shops are closed on the same days of every week, and those are no gaps.
-    week = np.bincount((days - _MONDAY).astype(int) % 7, minlength=7) > 0
-    if 1 < week.sum() < 7 and np.ptp(days).astype(int) >= 14:
-        clocks.append(Clock("weekday", 1, week=tuple(week.tolist())))
-    return [*clocks, Clock("second", 1)]
+    return [*clocks, *_opening_clocks(np.unique(_seconds(times))), Clock("second", 1)]
+
+
+def _opening_clocks(seconds: Times) -> list[Clock]:
+    """Markets and shops close on the same days and at the same hours, and those are no gaps."""
+    weeks = int(np.ptp(seconds // _DAY)) // 7
+    days = _DAY * (np.unique(seconds // _DAY % 7) if weeks >= 2 else np.arange(7))
+    clocks = [Clock("opening", 1, openings=tuple(days.tolist()))] if 1 < len(days) < 7 else []
+    hours, counts = np.unique(seconds % _DAY, return_counts=True)
+    if len(hours) < 2 or np.median(counts) < 2:
+        return clocks
+    # Each day has hours of its own, unless gaps could have hidden an hour in every week by chance.
+    openings, counts = np.unique(seconds % _WEEK, return_counts=True)
+    lacking = 1 - np.minimum(counts, weeks).mean() / max(weeks, 1)
+    if weeks < 2 or lacking**weeks * len(openings) > _CHANCE:
+        openings = np.add.outer(days, hours).ravel()
+    if np.ptp(np.diff(openings, append=openings[0] + _WEEK)):
+        clocks.append(Clock("opening", 1, openings=tuple(openings.tolist())))
+    return clocks
+
+
+def _seconds(times: Times) -> Times:
+    return np.asarray((times - _MONDAY) // np.timedelta64(1, "s"))
 
 
 def _day_in(months: Times, day: int) -> Times:

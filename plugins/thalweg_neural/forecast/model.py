@@ -7,10 +7,11 @@ import numpy as np
 
 import thalweg
 from thalweg_neural.forecast.linear import Linear, in_spreads
-from thalweg_neural.forecast.options import TEST_SHARE
+from thalweg_neural.forecast.options import MAX_HORIZON, TEST_SHARE
 from thalweg_neural.forecast.plan import FEWEST_WINDOWS, latest, origins_of
 from thalweg_neural.forecast.series import Series
 from thalweg_neural.forecast.trainer import Trainer
+from thalweg_neural.forecast.waves import FEWEST_CYCLES, Waves
 from thalweg_neural.forecast.windows import Past, Window
 from thalweg_neural.networks.model import Network
 
@@ -18,6 +19,12 @@ _MOST_WINDOWS = 200_000
 _MOST_NETWORK_WINDOWS = 20_000
 _FEWEST_NETWORK_WINDOWS = 30
 _CHECKED_STEPS = 8
+_HARMONICS = (2, 10)
+"""Enough for a smooth year, and for one with a peak of a month."""
+_LONG_CHECKS = 100
+_CYCLES_TO_CONFIRM = 1.6
+_CLEAR_GAIN = 0.85
+"""Few cycles are checked, so a long season must cut the error to this share to count as real."""
 
 
 @attrs.frozen
@@ -28,6 +35,8 @@ class Recipe:
     knee: float | None = None
     """Where the scale turns from linear to logarithmic; None for no logarithm."""
     networks: bool = False
+    harmonics: int = 0
+    """The waves that make up the long season; 0 for none."""
 
     def encode(self, values: thalweg.Vector) -> thalweg.Vector:
         """Take values to the model's scale. Unlike a logarithm, asinh survives a later zero."""
@@ -47,6 +56,7 @@ class Forecaster:
     networks: tuple[Network, ...]
     floor: float
     """0 if no value that it learnt from was negative."""
+    waves: Waves | None
 
     def forecast(self, series: Series, origins: thalweg.Indices, steps: int) -> thalweg.Matrix:
         """Return the `steps` values after each origin, a row for each step.
@@ -54,7 +64,10 @@ class Forecaster:
         An origin whose history does not fill a window gets the best of the simple rules.
         """
         recipe, linear = self.recipe, self.linear
-        past = Past(series, recipe.encode(series.values))
+        past = Past(series, _without(self.waves, series, recipe.encode(series.values)))
+        later = series.age[origins] + np.arange(1, steps + 1)[:, None]
+        season = self.waves.at(series.group[origins], later) if self.waves else np.zeros((steps, 1))
+        floors = iter(self.floor - season)
         spread = past.spread[origins]
         history = past.age[origins] + 1
         full = history >= recipe.window.reach
@@ -67,9 +80,9 @@ class Forecaster:
                 departure += network.predict(features)[:, 0] / len(self.networks)
             departure = departure.clip(-linear.largest, linear.largest)
             expected: thalweg.Vector = np.sum(inputs * rule, axis=1) + full * spread * departure
-            return expected.clip(min=self.floor)
+            return expected.clip(min=next(floors))
 
-        return recipe.decode(past.roll(recipe.window, origins, steps, predict))
+        return recipe.decode(past.roll(recipe.window, origins, steps, predict) + season)
 
 
 def choose_recipe(
@@ -94,15 +107,46 @@ def choose_recipe(
         # One step ahead and several count alike, whatever the size of their errors.
         return math.sqrt(np.mean(squares[0])) * math.sqrt(np.nanmean(squares))
 
-    best = min(recipes, key=error)
+    best = min(_with_long_season(series, training, recipes, trainer) or recipes, key=error)
     if trainer.wanted is not None or len(learnt) < _FEWEST_NETWORK_WINDOWS:
         return attrs.evolve(best, networks=bool(trainer.wanted))
     return min(best, attrs.evolve(best, networks=True), key=error)
 
 
+def _with_long_season(
+    series: Series, known: thalweg.Mask, plain: list[Recipe], trainer: Trainer
+) -> list[Recipe]:
+    """Return the recipe with waves that beats the `plain` ones half a long season ahead, if any."""
+    window = plain[0].window
+    found: list[Recipe] = []
+    period = window.long_season or math.inf
+    wavy = [attrs.evolve(recipe, harmonics=count) for recipe in plain for count in _HARMONICS]
+    # A random walk passes one check too often, so an earlier stretch must agree if there is one.
+    for cycles in (FEWEST_CYCLES, _CYCLES_TO_CONFIRM):
+        later = latest(series, known, TEST_SHARE)
+        earlier = known & ~later
+        origins = _thinned(origins_of(series, later, window.reach), _LONG_CHECKS)
+        if not len(origins) or series.age[earlier].max(initial=0) < cycles * period:
+            break
+        actual = series.following(origins, min(int(period / 2), MAX_HORIZON), known)
+        errors = {}
+        for recipe in plain + (found or wavy):
+            forecast = fit(series, earlier, recipe, trainer).forecast(series, origins, len(actual))
+            errors[recipe] = math.sqrt(np.nanmean((forecast - actual) ** 2))
+        best = min(found or wavy, key=errors.__getitem__)
+        if errors[best] >= _CLEAR_GAIN * min(errors[recipe] for recipe in plain):
+            return []
+        known, found = earlier, [best]
+    return found
+
+
 def fit(series: Series, known: thalweg.Mask, recipe: Recipe, trainer: Trainer) -> Forecaster:
     """Fit a forecaster to the values marked as `known`."""
     values = recipe.encode(series.values)
+    waves = None
+    if recipe.harmonics and (period := recipe.window.long_season):
+        waves = Waves.fit(series, np.where(known, values, np.nan), period, recipe.harmonics)
+    values = _without(waves, series, values)
     past = Past(series, values)
     origins = _thinned(origins_of(series, known, recipe.window.reach), _MOST_WINDOWS)
     # A window that ends in a gap would teach that the next value jumps.
@@ -120,7 +164,11 @@ def fit(series: Series, known: thalweg.Mask, recipe: Recipe, trainer: Trainer) -
         rows = _thinned(np.arange(len(rest)), _MOST_NETWORK_WINDOWS)
         networks = trainer.train(features[rows], rest[rows])
     floor = 0.0 if np.nanmin(series.values[known]) >= 0 else -math.inf
-    return Forecaster(recipe, linear, networks, floor)
+    return Forecaster(recipe, linear, networks, floor, waves)
+
+
+def _without(waves: Waves | None, series: Series, values: thalweg.Vector) -> thalweg.Vector:
+    return values - waves.at(series.group, series.age) if waves else values
 
 
 def _thinned(rows: thalweg.Indices, most: int) -> thalweg.Indices:

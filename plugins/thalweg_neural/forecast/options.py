@@ -19,7 +19,7 @@ class SeriesOptions:
 
     value: str | None = thalweg.option(None, "The column to forecast")
     time: str | None = thalweg.option(
-        None, "The column of dates or numbers (unset: the only date column, else the file's order)"
+        None, "The column of dates or numbers (unset: the dates or years, else the file's order)"
     )
     group: tuple[str, ...] = thalweg.option((), "A column that tells several series apart")
     repeats: Literal["refuse", "sum", "mean", "last", "keep"] = thalweg.option(

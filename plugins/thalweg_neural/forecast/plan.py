@@ -5,12 +5,14 @@ import numpy as np
 import thalweg
 from thalweg_neural.forecast.options import WindowOptions
 from thalweg_neural.forecast.series import Series
-from thalweg_neural.forecast.windows import Window
+from thalweg_neural.forecast.waves import strongest_wave
+from thalweg_neural.forecast.windows import Past, Window
 
 FEWEST_WINDOWS = 5
 
 _LAGS = 5
 _SPAN = 20
+_SHORTEST_LONG_SEASON = 24
 _LONGEST_FOUND_SEASON = 400
 _SEASONAL_CORRELATION = 0.4
 
@@ -57,13 +59,27 @@ def choose_window(series: Series, training: thalweg.Mask, options: WindowOptions
     lags = set(range(1, count + 1))
     if season > 1:
         # A season repeats, and a day's pattern in hourly data repeats by the week as well.
-        daily = series.clock is not None and series.clock.unit == "second" and season != 52
-        for seasons in (1, 2, 3, 7) if daily else (1, 2, 3):
+        clock, week = series.clock, 1
+        if clock and clock.year and (clock.unit == "second" or season < len(clock.openings) > 7):
+            week = clock.open_days
+        for seasons in (1, 2, 3, week):
             lag = seasons * season
             fits = (ages > lag).sum() >= 2 * FEWEST_WINDOWS if seasons == 1 else lag < room * 0.7
             if fits:
                 lags |= {lag, lag + 1}
-    return Window(tuple(sorted(lags)), season, season if season > 1 else _SPAN)
+    long_season = None if options.season else _long_season(series, training, season)
+    return Window(tuple(sorted(lags)), season, season if season > 1 else _SPAN, long_season)
+
+
+def _long_season(series: Series, training: thalweg.Mask, season: int) -> float | None:
+    """Propose the year or, without a calendar, the strongest slow wave of the longest series."""
+    if series.clock is not None and series.clock.unit != "number":
+        period = series.clock.year or 0.0
+    else:
+        longest = series.group == np.bincount(series.group, training).argmax()
+        values = Past(series, series.values).latest[longest & training]
+        period = strongest_wave(values) if len(values) > 2 * _SHORTEST_LONG_SEASON else 0.0
+    return period if period > max(_SHORTEST_LONG_SEASON, 2 * season) else None
 
 
 def _season(series: Series, training: thalweg.Mask) -> int:

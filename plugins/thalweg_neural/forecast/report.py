@@ -46,6 +46,7 @@ def document(series: Series, outcome: Outcome) -> dict[str, Any]:
         "test_rows": len(outcome.tested),
         "test_from": _test_start(series, outcome),
         "season": recipe.window.season if recipe.window.season > 1 else None,
+        "long_season": recipe.window.long_season if recipe.harmonics else None,
         "lags": recipe.window.lags,
         "logarithms": recipe.knee is not None,
         "networks": len(outcome.model.networks),
@@ -75,6 +76,7 @@ def show(series: Series, outcome: Outcome, *, with_values: bool) -> None:
     facts = [f"{known:,} values of {series.value_name} in {len(series.labels):,} series"]
     facts += [series.clock.describe()] if series.clock else []
     facts += [f"a season of {season}" if season > 1 else "no season"]
+    facts += [f"a long season of {recipe.window.long_season:,.0f}"] if recipe.harmonics else []
     say(f"{series.name}: {', '.join(facts)}.")
     say(
         f"Model: linear{f' plus {networks} networks' if networks else ''}, on "

@@ -1,7 +1,6 @@
 """A table's rows put in order as series, with repeated times, gaps and missing values settled."""
 
 import functools
-import re
 
 import attrs
 import numpy as np
@@ -9,15 +8,13 @@ import numpy as np
 import thalweg
 from thalweg_neural.forecast.clock import Clock, Times, find_clock, format_times
 from thalweg_neural.forecast.options import SeriesOptions
+from thalweg_neural.forecast.timing import Timing, find_timing
 from thalweg_neural.tables import Column, Table
 from thalweg_neural.tables.cells import quote
-from thalweg_neural.tables.dates import numeric_form
+from thalweg_neural.tables.numbers import TIME_UNITS
 from thalweg_neural.tables.options import how_to_set
 
 _LARGEST_VALUE = 1e100
-_CALENDAR_NAME = re.compile("day|week|month|period|time", re.IGNORECASE)
-# Unasked, a column needs the bare word: "monthly pay" of 45,000 is no date.
-_CALENDAR_WORD = re.compile("^(day|week|month|period)$", re.IGNORECASE)
 
 
 @attrs.frozen(eq=False)
@@ -71,17 +68,18 @@ def series_from(table: Table, options: SeriesOptions) -> Series:
     notes = list(table.notes)
     value = table.column(options.value)
     keys = [table.column(name) for name in options.group]
-    time = (
-        table.column(options.time) if options.time else _date_column(table, [value, *keys], notes)
-    )
-    used = [value, *keys, *filter(None, [time])]
-    if len(set(used)) < len(used):
+    if len({value, *keys}) <= len(keys):
         raise thalweg.InputError("The value, time and group must be different columns.")
 
     values = _values(table, value)
     known = ~np.isnan(values)
-    for column in used[1:]:
-        if (lacking := column.missing & known).any():
+    group, labels = _groups(keys, len(table))
+    timing = find_timing(table, [value, *keys], group, options, notes)
+    times = timing.times if timing else None
+    gaps = [(column, column.missing) for column in (*keys, *(timing.columns if timing else ()))]
+    gaps += [(timing.columns[0], np.isnan(timing.times))] if timing else []
+    for column, gap in gaps:
+        if (lacking := gap & known).any():
             raise thalweg.InputError(
                 f"{column.where(int(lacking.argmax()))} is empty, so the row's value has no place "
                 "in a series. Fill it in or remove the row."
@@ -90,9 +88,7 @@ def series_from(table: Table, options: SeriesOptions) -> Series:
         notes.append(
             f"Missing values: {np.sum(~known):,}, the first at {value.where(int(known.argmin()))}."
         )
-    rows = np.flatnonzero(~np.any([column.missing for column in used[1:]], axis=0) | known)
-    group, labels = _groups(keys, len(table))
-    times = None if time is None else _times(time, notes)
+    rows = np.flatnonzero(~np.any([gap for _, gap in gaps], axis=0) | known)
     rows = rows[np.lexsort((rows if times is None else times[rows], group[rows]))]
 
     series = Series(
@@ -102,11 +98,11 @@ def series_from(table: Table, options: SeriesOptions) -> Series:
         labels,
         None if times is None else times[rows],
         value_name=value.name,
-        time_name=time.name if time else None,
+        time_name=_time_name(timing) if timing else None,
         group_names=tuple(key.name for key in keys),
     )
-    if time is not None:
-        series = _merge_repeats(series, time, rows, options, notes)
+    if timing is not None:
+        series = _merge_repeats(series, timing, rows, options, notes)
     return attrs.evolve(_on_clock(series, notes), notes=tuple(notes))
 
 
@@ -121,36 +117,9 @@ def _values(table: Table, column: Column) -> thalweg.Vector:
     return values
 
 
-def _date_column(table: Table, taken: list[Column], notes: list[str]) -> Column | None:
-    dated = [column for column in table.columns if column not in taken and column.kind == "date"]
-    dated = dated or [c for c in table.columns if c not in taken and _holds_serial_dates(c)]
-    if len(dated) > 1:
-        raise thalweg.InputError(
-            f"{table.name} has dates in {' and '.join(quote(column.name) for column in dated)}. "
-            f"Choose with {how_to_set('time', 'COLUMN')}."
-        )
-    order = f"by {quote(dated[0].name)}" if dated else "as in the file, oldest first"
-    notes.append(f"Rows are ordered {order}; --time names another order.")
-    return dated[0] if dated else None
-
-
-def _times(column: Column, notes: list[str]) -> Times:
-    """Read dates, also those written as numbers: 20240131, 202401, or a spreadsheet's 45322."""
-    if column.kind != "number":
-        return column.dates()
-    numbers = column.numbers()
-    if _holds_serial_dates(column, _CALENDAR_NAME):
-        notes.append(f"{quote(column.name)} is read as spreadsheet dates: 45322 is 2024-01-31.")
-        return column.dates()
-    return column.dates() if numeric_form(numbers) == "compact" else numbers
-
-
-def _holds_serial_dates(column: Column, name: re.Pattern[str] = _CALENDAR_WORD) -> bool:
-    return (
-        bool(name.search(column.name))
-        and column.kind == "number"
-        and numeric_form(column.numbers()) == "serial"
-    )
+def _time_name(timing: Timing) -> str:
+    first = timing.columns[0]
+    return first.name if first.kind == "date" else " ".join(part.name for part in timing.columns)
 
 
 def _groups(keys: list[Column], rows: int) -> tuple[thalweg.Indices, tuple[tuple[str, ...], ...]]:
@@ -158,6 +127,7 @@ def _groups(keys: list[Column], rows: int) -> tuple[thalweg.Indices, tuple[tuple
     labels: list[tuple[str, ...]] = [()]
     for key in keys:
         names, codes = key.categories()
+        names = names or ("",)  # an empty column, which is refused with its line
         pairs, group = np.unique(group * len(names) + np.maximum(codes, 0), return_inverse=True)
         labels = [
             (*labels[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()
@@ -166,20 +136,23 @@ def _groups(keys: list[Column], rows: int) -> tuple[thalweg.Indices, tuple[tuple
 
 
 def _merge_repeats(
-    series: Series, time: Column, rows: thalweg.Indices, options: SeriesOptions, notes: list[str]
+    series: Series, timing: Timing, rows: thalweg.Indices, options: SeriesOptions, notes: list[str]
 ) -> Series:
     assert series.times is not None
     repeated = (np.diff(series.group) == 0) & (series.times[1:] == series.times[:-1])
     if not repeated.any() or options.repeats == "keep":
         return series
     if options.repeats == "refuse":
-        first = int(repeated.argmax())
+        first, time = int(repeated.argmax()), timing.columns[-1]
+        both = f" With it, --time {quote(time.name)} keeps the time of day."
         earlier, row = rows[first : first + 2].tolist()
         same = "is also on" if time.cell(row) == time.cell(earlier) else "is, to the second, as on"
         raise thalweg.InputError(
             f"{time.where(row)}: {quote(time.cell(row))} {same} {time.line(earlier)}, in the "
             "same series. If a column tells the rows apart, name it with --group; else give "
             f"{how_to_set('repeats', 'sum')}, mean, last or keep."
+            + both
+            * (len(timing.columns) > 1 and time.unit in TIME_UNITS)
         )
     starts = np.flatnonzero(np.append(True, ~repeated))
     known = ~np.isnan(series.values)

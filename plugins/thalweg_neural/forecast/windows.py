@@ -18,6 +18,8 @@ class Window:
     """1 where there is none."""
     span: int
     """The steps that the recent mean covers."""
+    long_season: float | None = None
+    """The steps in a slower season that there may be as well, such as the year in daily values."""
 
     @property
     def reach(self) -> int:
