@@ -29,7 +29,10 @@ class Stop(enum.StrEnum):
 
 
 class Improvement(NamedTuple):
-    """A new best value, with the budget and the time spent when it was found."""
+    """A new best value, with the budget and the time spent when it was found.
+
+    `violation` is 0 for a feasible point.
+    """
 
     spent: float
     seconds: float
@@ -56,7 +59,7 @@ class Result:
     Attributes:
         x: The best point: an array, or a dict where the variables have names.
         fun: The objective at `x`, in the user's sign and units; NaN if no value was valid.
-        success: Whether `x` is valid and feasible, met any goal, and the search ended soundly.
+        success: Whether the answer can be trusted; if not, `message` gives the cause.
         message: The outcome in words.
         stop: Why the run ended.
         nfev: The points at which the objective was evaluated.
@@ -68,6 +71,7 @@ class Result:
         reused: The evaluations that a journal answered; they are part of `nfev` and `njev`.
         rechecks: The calls that tested a journal's values; they are outside `nfev` and the budget.
         violation: The most by which `x` breaks a constraint.
+        feasible: Whether `x` meets the constraints, rounding aside where that cannot be avoided.
         handling: How the core handled constraints for an algorithm that knows none.
         seconds: The time taken.
         seed: The seed that repeats this run.
@@ -93,6 +97,7 @@ class Result:
     violation: float
     seconds: float
     seed: int
+    feasible: bool = True
     reused: int = 0
     rechecks: int = 0
     handling: str | None = None

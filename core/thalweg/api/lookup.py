@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from thalweg.errors import InputError, PluginError, suggest
-from thalweg.options import configure
+from thalweg.options import configure, describe_options
 from thalweg.plugins import registry
 from thalweg.plugins.specs import Options, parse_spec, split_chain
 from thalweg.plugins.userfiles import is_reference, load_reference
 from thalweg.problems.problem import Problem
 from thalweg.search.algorithms import Algorithm
-from thalweg.search.chain import Chain
+from thalweg.search.chain import Chain, Handled
 
 AlgorithmLike: TypeAlias = str | Algorithm | type[Algorithm]
 
@@ -71,8 +71,13 @@ def problem_names() -> Iterator[tuple[registry.Entry, Mapping[str, str]]]:
 def _build_algorithm(source: Any, options: Options, name: str) -> Algorithm:
     if not callable(getattr(source, "search", None)):
         raise InputError(f"{name} is not an algorithm: it has no search(task, x0) method.")
-    built: Algorithm = configure(source, options, name)
-    return built
+    own, common = dict(options), {}
+    if "handling" in own and "handling" not in (each.name for each in describe_options(source)):
+        if getattr(source, "handles_constraints", False):
+            raise InputError(f"{name} uses the constraints itself, so it takes no handling.")
+        common["handling"] = own.pop("handling")
+    built: Algorithm = configure(source, own, name)
+    return configure(Handled((built,)), common, name) if common else built
 
 
 def _ask_problem_plugins(name: str, options: Options) -> Problem:

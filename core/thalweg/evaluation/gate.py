@@ -14,11 +14,11 @@ from thalweg.arrays import Matrix, Vector
 from thalweg.errors import AlgorithmError
 from thalweg.evaluation.cache import PointCache
 from thalweg.evaluation.evaluator import Evaluator
+from thalweg.evaluation.feasibility import Feasibility
 from thalweg.evaluation.ledger import Halt, Ledger, rank
 from thalweg.journal.replay import Diverged, Replay
 from thalweg.problems.adapter import Adapter
 from thalweg.problems.calls import Answer, Layout, Request, ReturnError
-from thalweg.problems.constraints import TOLERANCE
 from thalweg.problems.problem import Problem
 from thalweg.problems.space import Box
 from thalweg.result import Stop
@@ -45,6 +45,7 @@ class Gate:
         self.after_batch: Callable[[], None] | None = None
         self.nominee: Vector | None = None
         self.culprit: Vector | None = None
+        self.feasibility: Feasibility | None = None
         self._evaluator = evaluator
         self._space = space = problem.space
         everywhere = np.full(space.dimension, np.inf)
@@ -68,6 +69,10 @@ class Gate:
     @property
     def knows_layout(self) -> bool:
         return self._evaluator.layout is not None
+
+    @property
+    def last_failure(self) -> BaseException | None:
+        return self._evaluator.last_failure
 
     def evaluate(self, positions: Matrix, single: bool = False) -> Matrix:
         """Return a row for each position, spending on those that are not known."""
@@ -94,6 +99,16 @@ class Gate:
         if ledger.best_row is not None and wanted == ledger.best.x.tobytes():
             return ledger.best_row
         return self.evaluate(x[None], single=True).ravel()
+
+    def attempt(self, x: Vector) -> Vector:
+        """Return the row of one position, taking an error there for a mere failure."""
+        try:
+            return self.evaluate(x[None], single=True).ravel()
+        except Halt as halt:
+            if halt.stop is not Stop.ERROR or not isinstance(self.ledger.error, Exception):
+                raise
+            self.ledger.stop = self.ledger.error = self.culprit = None
+            return np.full(1 + sum(self.layout), math.inf)
 
     def make_free(self, x: Vector, row: Vector) -> None:
         """Let the next request for `x` cost nothing."""
@@ -145,9 +160,9 @@ class Gate:
         if flat.size == 1 and math.isnan(flat[0]):
             flat = np.full(shape, math.nan)
         if flat.size != math.prod(shape):
-            raise ReturnError(f"The jacobian must have shape {shape}: a row for each residual.")
+            raise ReturnError(f"The {request} must have shape {shape}: a row for each value.")
         slopes = self._space.slopes(flat.reshape(shape), points[0])
-        return -slopes if self.problem.maximize else slopes
+        return -slopes if self.problem.maximize and request == "gradient" else slopes
 
     def charge(self, x: Vector, cost: float) -> None:
         """Pay for a derivative that an adapter is about to work out."""
@@ -169,12 +184,26 @@ class Gate:
         self._count(request, self._space.position(point)[None], point[None], rows)
 
     def violations(self, rows: Matrix) -> Vector:
-        """Return the most by which each row breaks a constraint; inf where it failed."""
-        inequalities, equalities, _ = self.layout
-        g = rows[:, 1 : 1 + inequalities]
-        h = rows[:, 1 + inequalities : 1 + inequalities + equalities]
-        worst = np.maximum(g.max(axis=1, initial=0), np.abs(h).max(axis=1, initial=0))
-        return np.where(rows[:, 0] < math.inf, worst, math.inf)
+        """Return how far each row is from feasible, in no unit; inf where it failed."""
+        if self.feasibility is not None:
+            return self.feasibility.violations(rows)
+        return np.where(rows[..., 0] < math.inf, 0, math.inf)
+
+    def breach(self, row: Vector) -> float:
+        """Return the most by which a row breaks a constraint, in that constraint's units."""
+        return (
+            0.0
+            if self.feasibility is None
+            else self.feasibility.breaches(row).max(initial=0).item()
+        )
+
+    def reconsider(self, x: Vector, row: Vector) -> None:
+        """Offer an earlier evaluation again, now that it counts as feasible."""
+        ledger = self.ledger
+        if row[0] < ledger.feasible_value:
+            is_best = np.array_equal(x, ledger.best.x)
+            point = ledger.best_point if is_best else self._space.points(x[None])[0]
+            self._offer(x, point, row, 0.0, ledger.spent)
 
     def _request(self, request: Request, positions: Matrix, points: Matrix, single: bool) -> Matrix:
         ledger, replay = self.ledger, self.replay
@@ -230,11 +259,17 @@ class Gate:
             failed = ~np.isfinite(rows).all(axis=1)
             values[failed] = math.inf
             ledger.failures += int(np.count_nonzero(failed))
+            if self.problem.constraints and self.knows_layout:
+                self.feasibility = self.feasibility or Feasibility(self.layout)
+                self.feasibility.observe(rows[~failed])
             violations = self.violations(rows)
+            if self.feasibility is not None:
+                self.feasibility.note_near_misses(positions, rows, violations, ledger.stage)
             top = int(rank(values, violations)[0])
             violation = violations.item(top)
-        if ledger.beats_best(values.item(top), violation):
-            self._offer(positions[top], points[top], rows[top], violation, before + top + 1)
+        if self._beats_best(values.item(top), violation):
+            breach = violation and self.breach(rows[top])
+            self._offer(positions[top], points[top], rows[top], breach, before + top + 1)
         if self._cache is not None:
             self._cache.add(points, rows)
             if len(self._cache) >= self._space.size:
@@ -242,10 +277,19 @@ class Gate:
         for watcher in self.watchers:
             watcher(positions, rows)
 
+    def _beats_best(self, value: float, violation: float) -> bool:
+        ledger = self.ledger
+        if not violation:
+            return value < ledger.feasible_value
+        if ledger.best_row is None or not ledger.best.violation:
+            return value < math.inf and ledger.best_row is None
+        # Measured again, since the constraints' scales have grown with every point.
+        return (violation, value) < (self.violations(ledger.best_row), ledger.best.value)
+
     def _offer(self, x: Vector, point: Vector, row: Vector, violation: float, spent: float) -> None:
         ledger = self.ledger
         ledger.keep(x, point, row, violation, spent)
-        if ledger.best.value <= self.goal and violation <= TOLERANCE:
+        if ledger.best.value <= self.goal and not violation:
             ledger.end_run(Stop.GOAL)
         if self.adapter is not None and self.adapter.improved(ledger.best.x, ledger.best.value):
             ledger.end_run(Stop.CONVERGED)

@@ -1,14 +1,15 @@
 """A run's accounts: what has been spent, the best point, and whether the run is over."""
 
+import contextlib
 import math
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from thalweg.arrays import Indices, Vector
-from thalweg.problems.constraints import TOLERANCE
 from thalweg.result import Improvement, Stop
 
 # Requests and iterations in a row that spend nothing, before a search counts as stalled. A whole
@@ -18,7 +19,10 @@ _HISTORY_SPACING = 1.02
 
 
 class Best(NamedTuple):
-    """The best position so far: the least violation first, then the lowest value."""
+    """The best position so far: the least violation first, then the lowest value.
+
+    `violation` is 0 if the position is feasible, and else its largest breach of a constraint.
+    """
 
     x: Vector
     value: float
@@ -78,6 +82,20 @@ class Ledger:
     def stage(self) -> str | None:
         return next((limit.stage for limit in reversed(self.limits) if limit.stage), None)
 
+    @property
+    def feasible_value(self) -> float:
+        """The lowest value of a feasible point."""
+        return math.inf if self.best.violation else self.best.value
+
+    @contextlib.contextmanager
+    def aside(self, stage: str | None) -> Iterator[None]:
+        """Do the core's own work, which only the whole budget limits."""
+        limits, self.limits = self.limits, [Limit(math.inf, stage)]
+        try:
+            yield
+        finally:
+            self.limits = limits
+
     def spend(self, cost: float) -> None:
         self.spent += cost
         if cost:
@@ -112,12 +130,6 @@ class Ledger:
                 return Halt(Stop.BUDGET, limit)
         return self.end_run(Stop.BUDGET)
 
-    def beats_best(self, value: float, violation: float) -> bool:
-        best = self.best
-        if value == math.inf or (violation <= TOLERANCE and best.violation <= TOLERANCE):
-            return value < best.value
-        return (violation, value) < (best.violation, best.value)
-
     def keep(self, x: Vector, point: Vector, row: Vector, violation: float, spent: float) -> None:
         """Take a new best: its position, its point and its row of outputs."""
         x = x.copy()
@@ -132,4 +144,4 @@ class Ledger:
 
 def rank(values: Vector, violations: Vector) -> Indices:
     """Order evaluations from best to worst, by the rule of `Best`."""
-    return np.lexsort((values, np.where(violations > TOLERANCE, violations, 0)))
+    return np.lexsort((values, violations))

@@ -17,6 +17,7 @@ _RUNG = 10.0
 _MARGIN = 30.0  # the first step to show a change has moved a rounded output by about one digit
 _BENT = 1e-3
 _BROKEN = 0.3  # a bend from which it no longer follows the step
+_COARSE = 150.0  # stretches a central step to 1e-3, for outputs of about six digits
 _REVIEW = 10  # Jacobians after which adapted steps are chosen afresh
 
 
@@ -50,12 +51,15 @@ class Differences:
         self._stretch = np.ones(size)
         self._idle = np.zeros(size, dtype=bool)  # even the widest step changed nothing
         self._checked = self._integral.copy()
-        self._age = self._outputs = 0
+        self._age, self._are_alike = 0, False
         self._last = self._reviewed = x0
 
-    def jacobian(self, evaluate: Evaluate, x: Vector, at_x: Vector) -> Matrix:
-        """Return the (m, D) derivatives at `x`, where the m outputs of `evaluate` are `at_x`."""
-        self._last, self._outputs = x.copy(), len(at_x)
+    def jacobian(self, evaluate: Evaluate, x: Vector, at_x: Vector, alike: bool = True) -> Matrix:
+        """Return the (m, D) derivatives at `x`, where the m outputs of `evaluate` are `at_x`.
+
+        Outputs that are `alike` share a unit, as residuals do, and so can vouch for each other.
+        """
+        self._last, self._are_alike = x.copy(), alike and len(at_x) > 1
         self._age += 1
         if self._age > _REVIEW:
             self._review()
@@ -86,15 +90,16 @@ class Differences:
 
     def _restart(self, which: Indices) -> None:
         # A lone output shows rounding only by ignoring a one-sided step; several, by their bend.
-        coarse = (self._stretch[which] >= _MARGIN) & (self._outputs == 1)
+        coarse = (self._stretch[which] >= _MARGIN) & (not self._are_alike)
         self._central[which] = ~coarse & (self._refined | ~self._idle[which])
         self._stretch[which], self._idle[which], self._checked[which] = 1.0, False, False
 
-    def _steps(self, x: Vector) -> tuple[Vector, Vector]:
+    def _steps(self, x: Vector, relative: float | Vector | None = None) -> tuple[Vector, Vector]:
         """Return the steps at `x`, and the widest that they may become."""
         magnitude = np.abs(x)
         size = np.minimum(np.maximum(magnitude, self._least), self._width)
-        relative = np.where(self._central, self._two_sided * self._stretch, self._one_sided)
+        if relative is None:
+            relative = np.where(self._central, self._two_sided * self._stretch, self._one_sided)
         widest = np.minimum(np.maximum(size, self._scale), self._width) / 4
         steps = np.minimum(np.maximum(size * relative, 16 * _EPSILON * magnitude), widest)
         steps[self._integral] = widest[self._integral] = 1.0
@@ -110,15 +115,17 @@ class Differences:
             self._restart(which[woken])
             found.update(woken, self._measure(stencil, which[woken]))
             faint = _faint(found.changes, stencil.at_x)
-        if faint.any() and self._outputs == 1 and not self._refined:
+        if faint.any() and len(stencil.at_x) == 1 and not self._refined:
             faint &= ~self._negligible(stencil, which, found)
         if faint.any():
             self._widen(stencil, which, found, np.flatnonzero(faint))
-        if len(stencil.at_x) > 1:
+        if self._are_alike:
             if not self._checked[which].all():
                 self._check_sparse(stencil, which, found)
             if (found.bend > _BENT).any():
                 self._straighten(stencil, which, found)
+        elif len(stencil.at_x) > 1 and not self._checked[which].all():
+            self._check_rounding(stencil, which, found)
         if self._refined:
             self._central[which] = True
         return found.slopes
@@ -169,6 +176,25 @@ class Differences:
             sparse = gap <= _BENT * np.abs(wider.slopes).max(axis=1)
             self._central[which[rows]], self._checked[which[rows]] = ~sparse, sparse
             found.update(rows, wider)
+
+    def _check_rounding(self, stencil: Stencil, which: Indices, found: Quotients) -> None:
+        """Widen every step if an output that ignored some then misses one wide step in them all."""
+        rows = np.flatnonzero(~self._checked[which])
+        narrow = which[rows]
+        self._checked[narrow] = True
+        if not (ignoring := (found.changes[rows] == 0).any(axis=0)).any():
+            return
+        # Of uneven lengths, so that no difference of two variables stays as it is.
+        steps = self._steps(stencil.x, _EPSILON ** (1 / 3) * _COARSE)[0][narrow]
+        steps *= np.linspace(0.5, 1, len(narrow))
+        wide = stencil.x.copy()
+        wide[narrow] += np.where(wide[narrow] + steps <= self._upper[narrow], steps, -steps)
+        terms = (wide - stencil.x)[narrow, None] * found.slopes[rows]
+        miss = np.abs(stencil.evaluate(wide[None])[0] - stencil.at_x - terms.sum(axis=0))
+        if (ignoring & (miss > 0.1 * np.abs(terms).sum(axis=0)) & np.isfinite(miss)).any():
+            self._central[narrow] = True
+            self._stretch[narrow] = np.maximum(self._stretch[narrow], _COARSE)
+            found.update(rows, self._measure(stencil, narrow))
 
     def _straighten(self, stencil: Stencil, which: Indices, found: Quotients) -> None:
         """Move steps whose two sides disagree, in whichever direction makes them agree better.

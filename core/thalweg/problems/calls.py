@@ -10,7 +10,8 @@ from thalweg.errors import InputError
 from thalweg.problems.constraints import Constraint
 from thalweg.problems.problem import Problem
 
-Request: TypeAlias = Literal["value", "gradient", "jacobian"]
+Request: TypeAlias = Literal["value", "gradient", "jacobian", "jac"]
+"""What is asked of a problem; "jac" is the derivatives of its constraints, as SciPy calls them."""
 
 _HUGE = 1e150  # An infinite constraint value still says which side it is on.
 
@@ -47,8 +48,11 @@ class Calls:
     def __call__(self, request: Request, points: Matrix) -> Answer:
         """Answer for one point, or for any number if the request is for vectorised values."""
         problem = self.problem
+        if request == "jac":
+            return Answer(self._constraint_slopes(points[0]).reshape(1, -1))
         if request != "value":
-            return Answer(self._derivative(request, points[0]).reshape(1, -1))
+            output = self.at(getattr(problem, request), points[0], problem.args)
+            return Answer(self._derivative(request, output).reshape(1, -1))
         if problem.vectorized:
             outputs = self.vectorized(points)
         else:
@@ -115,17 +119,32 @@ class Calls:
             )
         return _array(output, "constraint")
 
-    def _derivative(self, request: Request, point: Vector) -> Matrix:
-        problem = self.problem
-        output = self.at(getattr(problem, request), point, problem.args)
+    def _constraint_slopes(self, point: Vector) -> Matrix:
+        """Return a row for each inequality and equality; NaN for those that have no `jac`."""
+        parts = []
+        for each in self.problem.constraints:
+            if each.jacobian is None:
+                slopes = np.full((np.size(self._constraint(each, point)), len(point)), np.nan)
+            else:
+                output = self.at(each.jacobian, point, each.args)
+                is_sparse = hasattr(output, "toarray")
+                slopes = self._derivative("jac", output.toarray() if is_sparse else output)
+            parts.append(each.split(slopes.T, are_slopes=True))
+        return np.hstack([part for kind in zip(*parts, strict=True) for part in kind]).T
+
+    def _derivative(self, request: Request, output: Any) -> Matrix:
+        problem, size = self.problem, self.problem.dimension
         if isinstance(output, Mapping) and problem.space.names:
             output = np.array([output[name] for name in problem.space.names]).T
         derivative = _array(output, request)
         rank = 1 if request == "gradient" else 2
-        if len(point) == 1 and derivative.ndim == rank - 1:
+        if size == 1 and derivative.ndim == rank - 1:
             derivative = derivative[..., None]
-        if derivative.ndim != rank or derivative.shape[-1] != len(point):
-            expected = f"({len(point)},)" if rank == 1 else f"(residuals, {len(point)})"
+        if request == "jac":
+            derivative = np.atleast_2d(derivative)
+        if derivative.ndim != rank or derivative.shape[-1] != size:
+            rows = "values" if request == "jac" else "residuals"
+            expected = f"({size},)" if rank == 1 else f"({rows}, {size})"
             raise ReturnError(
                 f"The {request} must return shape {expected}, but returned {derivative.shape}."
             )

@@ -120,6 +120,11 @@ class Problem:
         return frozenset(word for word, holds in offered.items() if holds)
 
     @property
+    def has_derivatives(self) -> bool:
+        """Whether the user has supplied any, of the objective or of a constraint."""
+        return bool(self.gradient or self.jacobian or any(c.jacobian for c in self.constraints))
+
+    @property
     def default_budget(self) -> int:
         """The evaluations that a run gets unless it is told otherwise."""
         return 1000 * (self.space.dimension + 1)

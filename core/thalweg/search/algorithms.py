@@ -1,7 +1,7 @@
 """What an algorithm is, and whether it can run on a problem."""
 
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -37,6 +37,31 @@ class Algorithm(Protocol):
         """Search from `x0`, yielding once per iteration. Returning means converged."""
 
 
+class Composite:
+    """An algorithm that only drives its `stages`, and is known by their specs."""
+
+    stages: tuple[Algorithm, ...]
+
+    @property
+    def name(self) -> str:
+        return "+".join(map(algorithm_name, self.stages))
+
+    @property
+    def spec(self) -> str:
+        return "+".join(map(algorithm_spec, self.stages))
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset().union(*map(needs_of, self.stages))
+
+
+def stages_of(algorithm: Any) -> list[Algorithm]:
+    """Return the plain algorithms that one is made of; for most, only itself."""
+    if isinstance(algorithm, Composite):
+        return [part for stage in algorithm.stages for part in stages_of(stage)]
+    return [algorithm]
+
+
 def algorithm_name(algorithm: object) -> str:
     """Return what to call an algorithm: its `name`, else the entry point of its module."""
     if isinstance(name := getattr(algorithm, "name", None), str):
@@ -54,8 +79,8 @@ def algorithm_name(algorithm: object) -> str:
 
 def algorithm_spec(algorithm: object) -> str:
     """Return an algorithm's name with the options that are not at their defaults."""
-    if hasattr(algorithm, "stages"):
-        return "+".join(map(algorithm_spec, algorithm.stages))
+    if isinstance(algorithm, Composite):
+        return algorithm.spec
     pairs = zip(describe_options(algorithm), describe_options(type(algorithm)), strict=True)
     changed = [
         f"{option.name}={plain(option.default)}"

@@ -5,12 +5,14 @@ from typing import ClassVar
 import attrs
 
 from thalweg.arrays import Vector
-from thalweg.search.algorithms import Algorithm, Search, algorithm_name, needs_of
+from thalweg.options import option
+from thalweg.search.algorithms import Algorithm, Composite, Search, algorithm_name
+from thalweg.search.merit import Handling
 from thalweg.search.task import Task
 
 
 @attrs.frozen
-class Chain:
+class Chain(Composite):
     """Run algorithms in turn, each from the best point so far: the spec `ga+lm`.
 
     Each stage may spend an equal share of what is left, so one that converges early hands the
@@ -21,14 +23,6 @@ class Chain:
 
     handles_constraints: ClassVar[bool] = True
 
-    @property
-    def name(self) -> str:
-        return "+".join(map(algorithm_name, self.stages))
-
-    @property
-    def needs(self) -> frozenset[str]:
-        return frozenset().union(*map(needs_of, self.stages))
-
     def search(self, task: Task, x0: Vector) -> Search:
         start, stop = x0, None
         for done, stage in enumerate(self.stages):
@@ -38,3 +32,21 @@ class Chain:
             start = task.best.x
         if stop is not None:
             task.end(stop)
+
+
+@attrs.frozen
+class Handled(Composite):
+    """One algorithm under a chosen handling of constraints: the spec `pso:handling=deb`."""
+
+    stages: tuple[Algorithm]
+    handling: Handling = option("lagrangian", "How constraints become one number")
+
+    handles_constraints: ClassVar[bool] = True
+
+    @property
+    def spec(self) -> str:
+        spec = super().spec
+        return f"{spec}{',' if '=' in spec else ':'}handling={self.handling}"
+
+    def search(self, task: Task, x0: Vector) -> Search:
+        return task.drive(self.stages[0], x0, self.handling)

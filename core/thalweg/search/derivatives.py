@@ -17,8 +17,10 @@ from thalweg.search.merit import Merit
 class Derivatives:
     """Uses the problem's own derivatives where it has them, and finite differences elsewhere."""
 
-    def __init__(self, gate: Gate, merit: Merit | None, start: Vector, scale: Vector) -> None:
-        self.merit = merit
+    def __init__(self, gate: Gate, start: Vector, scale: Vector) -> None:
+        self.merit: Merit | None = None
+        self.latest: tuple[Vector, Matrix] | None = None
+        """The last `jacobian`, with its position."""
         self._gate, self._start, self._scale = gate, start, scale
         self._has_differenced = False
 
@@ -33,11 +35,11 @@ class Derivatives:
             value, gradient = adapter.gradient(x, rows)
             gate.observe(x, value if rows is None else None)
             return math.inf if math.isnan(value) else value, gradient
-        row, value = self._at(x)
+        row, value = self.at(x)
         if value == math.inf:
             return value, np.full_like(x, np.nan)
         if self.merit is not None and self.merit.penalties(row).any():
-            jacobian = self.differences(x, row)
+            jacobian = self.jacobian(x, row)
             slopes = self.merit.penalty_jacobian(row, jacobian)
             return value, jacobian[0] + 2 * self.merit.penalties(row) @ slopes
         if problem.gradient is not None:
@@ -57,7 +59,7 @@ class Derivatives:
             model = gate.adapter.linearize(x)
             gate.observe(x, model.value)
             return model
-        residuals, jacobian = self._residual_model(x, self._at(x)[0])
+        residuals, jacobian = self._residual_model(x, self.at(x)[0])
         return self._models.linearize(
             x,
             residuals,
@@ -67,15 +69,34 @@ class Derivatives:
             gate.domain.upper,
         )
 
-    def differences(self, x: Vector, row: Vector) -> Matrix:
-        """Return the derivatives of the objective and the constraints by finite differences."""
-        return self._difference(x, row, slice(0, 1 + sum(self._gate.layout[:2])))
+    def jacobian(self, x: Vector, row: Vector, objective: bool = True) -> Matrix:
+        """Return a row of slopes for the objective, if it is wanted, and for each constraint."""
+        slopes = self.own(x, row, objective)
+        unknown = np.isnan(slopes.sum(axis=1))
+        if unknown[0 if objective else 1 :].any():
+            slopes[unknown] = self._difference(x, row, slice(0, len(slopes)), False)[unknown]
+        self.latest = x.copy(), slopes.copy()
+        return slopes
+
+    def own(self, x: Vector, row: Vector, objective: bool = True) -> Matrix:
+        """Return the same from the user's derivatives alone, with NaN where there are none."""
+        gate, problem, layout = self._gate, self._gate.problem, self._gate.layout
+        slopes = np.full((1 + layout.inequalities + layout.equalities, len(x)), np.nan)
+        if objective and problem.gradient is not None:
+            slopes[0] = gate.derivative("gradient", x, 1)
+        elif objective and problem.jacobian is not None:
+            count = layout.residuals
+            slopes[0] = 2 * row[-count:] @ gate.derivative("jacobian", x, count)
+        if any(constraint.jacobian for constraint in problem.constraints):
+            slopes[1:] = gate.derivative("jac", x, len(slopes) - 1)
+        return slopes
 
     def refine(self) -> bool:
         """Make finite differences more exact; False if they cannot be, or none are used."""
         return self._has_differenced and self._differences.refine()
 
-    def _at(self, x: Vector) -> tuple[Vector, float]:
+    def at(self, x: Vector) -> tuple[Vector, float]:
+        """Return the row at `x` and its merit, without paying for them twice."""
         spent = self._gate.ledger.spent
         row = self._gate.recall(x)
         if self._gate.ledger.spent == spent:
@@ -90,19 +111,22 @@ class Derivatives:
 
     def _residual_model(self, x: Vector, row: Vector) -> tuple[Vector, Matrix]:
         gate, count = self._gate, self._gate.layout.residuals
-        if self.merit is not None:
-            whole = self._difference(x, row, slice(None))
-            jacobian = np.vstack([whole[-count:], self.merit.penalty_jacobian(row, whole)])
-        elif gate.problem.jacobian is not None:
+        if gate.problem.jacobian is not None:
             jacobian = gate.derivative("jacobian", x, count)
+            whole = None if self.merit is None else self.jacobian(x, row, objective=False)
+        elif self.merit is None:
+            jacobian, whole = self._difference(x, row, slice(-count, None)), None
         else:
-            jacobian = self._difference(x, row, slice(1, None))
+            whole = self._difference(x, row, slice(None))
+            jacobian = whole[-count:]
+        if self.merit is not None and whole is not None:
+            jacobian = np.vstack([jacobian, self.merit.penalty_jacobian(row, whole)])
         return self._residuals(row), jacobian
 
-    def _difference(self, x: Vector, row: Vector, columns: slice) -> Matrix:
+    def _difference(self, x: Vector, row: Vector, columns: slice, alike: bool = True) -> Matrix:
         self._has_differenced = True
         return self._differences.jacobian(
-            lambda positions: self._gate.evaluate(positions)[:, columns], x, row[columns]
+            lambda positions: self._gate.evaluate(positions)[:, columns], x, row[columns], alike
         )
 
     @functools.cached_property

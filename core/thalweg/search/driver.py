@@ -2,23 +2,23 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from thalweg.arrays import Vector
-from thalweg.errors import AlgorithmError, InputError, describe_error
+from thalweg.errors import AlgorithmError, InputError
 from thalweg.evaluation.evaluator import Evaluator
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.ledger import Best, Halt, Ledger
 from thalweg.evaluation.settings import Settings
 from thalweg.journal.replay import Diverged, Replay
-from thalweg.problems.constraints import TOLERANCE
 from thalweg.problems.problem import Problem
 from thalweg.result import Progress, Result, Stop
 from thalweg.search import finalists
 from thalweg.search.algorithms import Algorithm, algorithm_name
+from thalweg.search.success import judge
 from thalweg.search.task import Task
 
 MESSAGES = {
@@ -58,6 +58,7 @@ class Driver:
         self._finalists = finalists.Finalists(self._gate, self._start) if problem.noisy else None
         self._verdict: finalists.Verdict | None = None
         self._start_value = math.inf
+        self._task: Task | None = None
         # A lucky draw would pass for the goal, so a noisy run is judged by its final mean alone.
         if self._finalists is not None:
             self._gate.watchers.append(self._finalists.watch)
@@ -132,7 +133,7 @@ class Driver:
             scout = scout or Task(gate, start, rng, batch)
             start = scout.sample(1)[0]
             row = gate.evaluate(start[None], single=True)[0]
-        task = Task(gate, start, rng, batch)
+        task = self._task = Task(gate, start, rng, batch)
         while True:
             budget = ledger.budget
             gate.make_free(start, row)
@@ -170,7 +171,8 @@ class Driver:
         if settings.iterations == 0:
             ledger.end_run(Stop.ITERATIONS)
         ledger.check()
-        with contextlib.closing(task.drive(self._algorithm, start)) as search:
+        search = task.drive(self._algorithm, start)
+        with _concluding(task, ledger), contextlib.closing(search):
             for _ in search:
                 ledger.nit += 1
                 if settings.after_iteration is not None:
@@ -199,11 +201,13 @@ class Driver:
 
     def _result(self) -> Result:
         ledger, space, verdict = self.ledger, self._problem.space, self._verdict
-        best, point = ledger.best, ledger.best_point
+        best, point, row = ledger.best, ledger.best_point, ledger.best_row
         if verdict is not None:
-            violation = float(self._gate.violations(verdict.row[None])[0])
+            violation = (
+                self._gate.breach(verdict.row) if self._gate.violations(verdict.row) else 0.0
+            )
             best = Best(verdict.x, float(verdict.row[0]), violation, best.stage)
-            point = space.points(verdict.x[None])[0]
+            point, row = space.points(verdict.x[None])[0], verdict.row
         metrics: Mapping[str, Any] = {}
         model = None
         if self._adapter is not None and best.value < math.inf:
@@ -227,7 +231,9 @@ class Driver:
             spent=ledger.spent,
             budget=ledger.budget,
             failures=ledger.failures,
-            violation=best.violation if is_valid or self._problem.constraints else 0.0,
+            violation=self._violation(row),
+            feasible=not (best.violation and self._problem.constraints),
+            handling=self._task.handling if self._task else None,
             seconds=ledger.seconds,
             seed=self._seed,
             stage=best.stage,
@@ -237,25 +243,30 @@ class Driver:
             history=tuple(step._replace(fun=self._sign * step.fun) for step in ledger.history),
         )
 
+    def _violation(self, row: Vector | None) -> float:
+        if row is None:
+            return math.inf if self._problem.constraints else 0.0
+        return self._gate.breach(row)
+
     def _judge(self, best: Best, stop: Stop) -> tuple[bool, str]:
-        message, goal = MESSAGES[stop], self._settings.goal
-        if best.value == math.inf:
-            last = self._evaluator.last_failure
-            cause = f"failed. The last: {describe_error(last)}" if last else "gave NaN or inf."
-            count = self.ledger.nfev
-            return False, f"{message} No valid value was found: all {count:,} evaluations {cause}"
-        if best.violation > TOLERANCE:
-            return False, (
-                f"{message} No feasible point was found: the nearest has a constraint violation "
-                f"of {best.violation:.3g}."
-            )
+        doubt = self._task.audit.doubt if self._task else None
+        success, cause = judge(self._gate, best, self._settings.goal, doubt)
+        noise = ""
         if self._verdict is not None:
-            message += f" The value is the mean of {self._verdict.draws:,} fresh draws."
-        elif self._finalists is not None:
-            message += " The value is one noisy draw, and so is likely too good."
-        if goal is not None and stop is not Stop.GOAL and best.value > self._sign * goal:
-            return False, f"{message} The goal of {goal:g} was missed."
-        # Among discrete points, asking only for known ones is how a search converges.
-        is_stuck = stop is Stop.STALLED and not self._problem.space.integral.any()
-        is_cut = stop in (Stop.ITERATIONS, Stop.DIVERGED, Stop.INTERRUPTED, Stop.ERROR)
-        return not (is_stuck or is_cut), message
+            noise = f"The value is the mean of {self._verdict.draws:,} fresh draws."
+        elif self._finalists is not None and best.value < math.inf:
+            noise = "The value is one noisy draw, and so is likely too good."
+        return success, " ".join(filter(None, [MESSAGES[stop], noise, cause]))
+
+
+@contextlib.contextmanager
+def _concluding(task: Task, ledger: Ledger) -> Iterator[None]:
+    """Conclude a search that ends of itself. The reason for its end stays."""
+    with contextlib.suppress(Halt):
+        yield
+    if (stop := ledger.stop) in (None, Stop.EXHAUSTED, Stop.STALLED, Stop.DIVERGED):
+        ledger.stop = None
+        with contextlib.suppress(Halt):
+            task.conclude()
+        if ledger.stop in (None, Stop.BUDGET, Stop.EXHAUSTED):
+            ledger.stop = stop

@@ -12,13 +12,14 @@ from thalweg.arrays import Indices, Mask, Matrix, Vector
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.ledger import Best, Halt, Limit
 from thalweg.numerics.linearization import Linearization
-from thalweg.problems.constraints import TOLERANCE
 from thalweg.problems.space import Box
 from thalweg.result import Stop
 from thalweg.search.algorithms import Algorithm, check_fit, iterate
 from thalweg.search.derivatives import Derivatives
-from thalweg.search.merit import Merit
-from thalweg.search.rounds import search_in_rounds
+from thalweg.search.merit import MERITS, Handling, Merit
+from thalweg.search.repair import Repair
+from thalweg.search.rounds import search_on_merit
+from thalweg.search.success import Audit
 
 
 class Task:
@@ -42,13 +43,10 @@ class Task:
         noisy: Whether one point may give different values.
         has_constraints: Whether there are constraints.
         has_start: Whether `x0` is the user's own guess.
-        tolerance: The violation up to which a point is feasible.
         rows: The rows of data behind a mini-batch gradient, else 0.
         gradient_cost: About what `gradient` spends.
         linearization_cost: About what `linearize` spends.
     """
-
-    tolerance = TOLERANCE
 
     def __init__(self, gate: Gate, start: Vector, rng: np.random.Generator, batch: int) -> None:
         problem, adapter, space = gate.problem, gate.adapter, gate.problem.space
@@ -72,8 +70,15 @@ class Task:
         own = 2 if "gradient" in self.offers else differenced
         self.gradient_cost: float = adapter.gradient_cost if adapter else own
         self.linearization_cost: float = adapter.linearization_cost if adapter else own
-        self._merit = Merit(gate.layout) if self.has_constraints else None
-        self._derivatives = Derivatives(gate, self._merit, self._start, self.scale)
+        self._derivatives = derivatives = Derivatives(gate, self._start, self.scale)
+        self._merits: dict[Handling, Merit] = {}
+        self._repair = Repair(gate, derivatives, self.scale) if self.has_constraints else None
+        self.audit = Audit(gate, derivatives, self._start, self.scale)
+        self._is_overseen = self.audit.is_pending or self.has_constraints
+        self._merit: Merit | None = None
+        if self._repair is not None:
+            self._choose_merit("lagrangian")
+        self.handling: Handling | None = None
 
     @property
     def spent(self) -> float:
@@ -98,24 +103,41 @@ class Task:
     def value(self, x: ArrayLike) -> float:
         """Return the value at one point: under constraints, a merit that leads to feasible ones."""
         positions = np.asarray(x, dtype=np.float64)[None]
+        if self._is_overseen:
+            self._before(1)
         rows = self._gate.evaluate(positions, single=True)
         return rows.item(0) if self._merit is None else self._merit(positions, rows).item()
 
     def values(self, X: ArrayLike) -> Vector:
         """Return the value at each row of an `(n, D)` batch."""
         positions = np.asarray(X, dtype=np.float64)
+        if self._is_overseen:
+            self._before(len(positions))
         rows = self._gate.evaluate(positions)
         return rows[:, 0] if self._merit is None else self._merit(positions, rows)
 
     def constrained(self, x: ArrayLike) -> tuple[float, Vector, Vector]:
         """Return the raw objective, inequalities (≤ 0) and equalities, as one evaluation."""
+        self._before(1, is_raw=True)
         rows = self._gate.evaluate(np.asarray(x, dtype=np.float64)[None], single=True)
         values, inequalities, equalities = self._parts(rows)
         return float(values[0]), inequalities[0], equalities[0]
 
     def constrained_values(self, X: ArrayLike) -> tuple[Vector, Matrix, Matrix]:
         """Return the same for a batch, with a row for each point."""
-        return self._parts(self._gate.evaluate(np.asarray(X, dtype=np.float64)))
+        positions = np.asarray(X, dtype=np.float64)
+        self._before(len(positions), is_raw=True)
+        return self._parts(self._gate.evaluate(positions))
+
+    def jacobian(self, x: ArrayLike) -> Matrix:
+        """Return the slopes of what `constrained` gives, with a row for each of its numbers.
+
+        They are the problem's own where it has them, and finite differences elsewhere.
+        """
+        position = np.asarray(x, dtype=np.float64)
+        row = self._derivatives.at(position)[0]
+        self._before(self.gradient_cost, is_raw=True)
+        return self._derivatives.jacobian(position, row)
 
     def gradient(self, x: ArrayLike, rows: Indices | None = None) -> tuple[float, Vector]:
         """Return the value and the gradient: the problem's own, else by finite differences.
@@ -123,10 +145,13 @@ class Task:
         The value is not paid for again if `x` was the last single point, or is the best. With
         `rows` it is a mini-batch, which costs its share of the rows and never becomes the best.
         """
+        if self._is_overseen:
+            self._before(self.gradient_cost)
         return self._derivatives.gradient(np.asarray(x, dtype=np.float64), rows)
 
     def linearize(self, x: ArrayLike) -> Linearization:
         """Return the Gauss-Newton model at `x`. List "residuals" in `needs` to use it."""
+        self._before(self.linearization_cost)
         return self._derivatives.linearize(np.asarray(x, dtype=np.float64))
 
     def refine(self) -> bool:
@@ -203,17 +228,43 @@ class Task:
                     limit.end += ledger.spent - paused_at
                 depth = len(ledger.limits)
                 ledger.limits += own
+        if self._repair is not None:
+            self._repair.settle()
         return whole.stop
 
     def end(self, stop: Stop) -> NoReturn:
         """End this search for a reason other than convergence, such as that of its last stage."""
         raise self._ledger.end_search(stop)
 
-    def drive(self, algorithm: Algorithm, x0: Vector) -> Generator[None, None, None]:
+    def drive(
+        self, algorithm: Algorithm, x0: Vector, handling: Handling = "lagrangian"
+    ) -> Generator[None, None, None]:
         """Drive another algorithm with no limit of its own, so that its divergence is yours."""
-        if self.has_constraints and not getattr(algorithm, "handles_constraints", False):
-            return search_in_rounds(algorithm, x0, self, self._gate, self._derivatives)
-        return iterate(algorithm, self, x0, self._ledger)
+        if self._repair is None or getattr(algorithm, "handles_constraints", False):
+            return iterate(algorithm, self, x0, self._ledger)
+        self.handling, merit = handling, self._choose_merit(handling)
+        return search_on_merit(algorithm, x0, self, self._gate, merit, self._repair)
+
+    def conclude(self) -> None:
+        """Repair and audit the answer of a search that has ended with budget to spare."""
+        ledger = self._ledger
+        if self._repair is not None:
+            self._repair.settle()
+            if ledger.best.violation and ledger.best_row is not None:
+                self._repair.restore(ledger.best.x, ledger.best_row)
+        self.audit.conclude()
+
+    def _before(self, cost: float, is_raw: bool = False) -> None:
+        """Let the core's own work go first, where the budget would otherwise run out before it."""
+        if self._repair is not None:
+            self._repair.before(cost, is_raw)
+        self.audit.before(cost)
+
+    def _choose_merit(self, handling: Handling) -> Merit:
+        assert self._gate.feasibility is not None
+        merit = self._merits.setdefault(handling, MERITS[handling](self._gate.feasibility))
+        self._merit = self._derivatives.merit = merit
+        return merit
 
     def _parts(self, rows: Matrix) -> tuple[Vector, Matrix, Matrix]:
         inequalities, equalities, _ = self._gate.layout

@@ -14,17 +14,19 @@ from thalweg.files import plain
 from thalweg.options import describe_options
 from thalweg.plugins import registry
 from thalweg.problems.problem import Problem
-from thalweg.search.algorithms import Algorithm, algorithm_spec
+from thalweg.search.algorithms import Algorithm, Composite, algorithm_spec, stages_of
 
 
 def describe_algorithm(algorithm: Algorithm) -> dict[str, Any]:
     """Return an algorithm's resolved options, its plugin, and a checksum of its source."""
-    stages = getattr(algorithm, "stages", (algorithm,))
+    stages = stages_of(algorithm)
     entries = [_entry(stage) for stage in stages]
     foreign = [s for s, entry in zip(stages, entries, strict=True) if not (entry and entry.builtin)]
     options = [{o.name: o.default for o in describe_options(stage)} for stage in stages]
     plugins = [f"{e.distribution} {e.version}" if e else "not from a plugin" for e in entries]
     kinds = [type(stage).__name__ for stage in stages]
+    if isinstance(algorithm, Composite):
+        kinds.append(algorithm.spec)
     source = [metadata.version("thalweg"), plugins, package_checksums(algorithm), foreign]
     return {
         "algorithm": algorithm_spec(algorithm),
@@ -50,7 +52,7 @@ def package_checksums(subject: Algorithm | Problem) -> dict[str, str]:
 
     Whole packages count, since a plugin's module is seldom all of its source.
     """
-    parts = [subject, *getattr(subject, "stages", ())]
+    parts: list[object] = [subject, *stages_of(subject)]
     if isinstance(subject, Problem):
         parts.append(getattr(subject.f, "func", subject.f))
     homes = {str(getattr(part, "__module__", "")).partition(".")[0] for part in parts}

@@ -18,7 +18,6 @@ from thalweg.errors import describe_error
 from thalweg.evaluation.settings import Settings
 from thalweg.files import to_json
 from thalweg.plugins.userfiles import FileFunction
-from thalweg.problems.constraints import TOLERANCE
 from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
 from thalweg.search.algorithms import Algorithm
@@ -127,9 +126,9 @@ def _encode(result: Result) -> Row:
     for name in ("x", "history", "model", "covariance"):
         del fields[name]
     fields["message"] = result.message[:_LONGEST_MESSAGE]
-    is_valid = math.isfinite(result.fun) and result.violation <= TOLERANCE
+    is_valid = math.isfinite(result.fun) and result.feasible
     fields["failed"] = result.stop is Stop.ERROR or not is_valid
-    history = [step[:3] for step in result.history if step.violation <= TOLERANCE]
+    history = [step[:3] for step in result.history if not step.violation]
     return Row(to_json(fields), _versions(), np.array(history, "<f8").tobytes(), to_json(result.x))
 
 

@@ -9,13 +9,18 @@ from typing import Any
 import numpy as np
 
 import thalweg
-from thalweg import Mask, Matrix, Task, Vector
+from thalweg import Matrix, Task, Vector
 
 FAILED = 1e20
 """What a solver sees in place of a value that is not finite, as a multiple of a typical one."""
 
-NARROW, WIDE = 1.5e-8, 1e-3
-"""Relative steps of differences: for exact outputs, and for those rounded to about six digits."""
+MET = 1e-9
+"""The violation, in units of a constraint's slope across the box, that the core's repair mends."""
+
+MOST_ROWS = 1000
+
+PROBE = 0.1
+"""The share of each range over which a solver without derivatives measures its constraints."""
 
 
 class _Settled(Exception):
@@ -64,7 +69,7 @@ class _ScaledView:
     """The task around one point, with variables, objective and constraints all of order one.
 
     A row holds the objective, the inequalities and the equalities. SciPy asks for them one by
-    one, so the last row and the last Jacobian are kept, and each point is evaluated once.
+    one, so the last rows and the last Jacobian are kept, and each point is evaluated once.
     """
 
     def __init__(self, task: Task, origin: Vector) -> None:
@@ -75,8 +80,9 @@ class _ScaledView:
         self.upper = (task.domain.upper - origin)[self.real] / self.scale
         self.units, self.first_equality = np.ones(1), 1
         self.latest = np.zeros(len(self.real))
-        self._standing, self._is_rounded = (np.inf, np.inf), False
-        self._row, self._jacobian = (b"", np.empty(0)), (b"", np.empty((0, 0)))
+        self._standing = np.inf, np.inf
+        self._rows: dict[bytes, Vector] = {}
+        self._jacobian = b"", np.empty((0, 0))
 
     def points(self, scaled: Matrix) -> Matrix:
         points = np.tile(self.origin, (len(scaled), 1))
@@ -84,23 +90,31 @@ class _ScaledView:
         return self.task.domain.clip(points)
 
     def row(self, u: Vector) -> Vector:
-        if u.tobytes() != self._row[0]:
-            self._row = u.tobytes(), self._rows(u[None])[0]
-        return self._row[1]
+        key = u.tobytes()
+        row = self._rows.pop(key, None)
+        self._rows[key] = self._evaluate(self.points(u[None])[0]) if row is None else row
+        # COBYQA asks again for the 2D + 1 points of its models.
+        if len(self._rows) > min(4 * len(u) + 10, MOST_ROWS):
+            del self._rows[next(iter(self._rows))]
+        return self._rows[key]
 
     def normalise(self, u: Vector, derivatives: bool) -> None:
         """Measure each function in units of its slope here, or failing that of its size."""
-        self.units = np.ones(len(self.row(u)))
-        sizes = np.abs(self.jacobian(u)).max(axis=1) if derivatives else np.abs(self.row(u))
+        row = self.row(u)
+        self.units, sizes = np.ones(len(row)), np.abs(row)
+        if derivatives:
+            slopes = np.abs(self.jacobian(u)).max(axis=1)
+            sizes[slopes > 0] = slopes[slopes > 0]
+        elif self.task.has_constraints:
+            # A start on a constraint gives it no size.
+            away = self.points(u + PROBE * self.task.rng.uniform(-1, 1, (1, len(u))))[0]
+            changes = np.nan_to_num(np.abs(self._evaluate(away) - row), posinf=0)
+            sizes[1:] = np.maximum(sizes, changes / PROBE)[1:]
         self.units = np.where(sizes > 0, sizes, 1)
-        if not derivatives:
-            self.units[1:] = 1
 
     def scaled(self, u: Vector) -> Vector:
         with np.errstate(over="ignore"):
             row = self.row(u) / self.units
-        if self._is_rounded:  # Aimed at the very edge, it would stay a last digit outside.
-            row[1 : self.first_equality] += 10 * WIDE**2
         return np.asarray(np.maximum(np.fmin(row, FAILED), -FAILED))
 
     def gradient(self, u: Vector) -> Vector:
@@ -131,47 +145,20 @@ class _ScaledView:
         ]
 
     def standing(self, u: Vector) -> tuple[float, float]:
-        """The violation beyond the tolerance, and the objective."""
-        row = self.row(u)
-        misses = np.append(row[1:], -row[self.first_equality :])
-        return float(np.max(misses - self.task.tolerance, initial=0)), float(row[0])
+        """The violation that is more than slight, and the objective."""
+        scaled = self.scaled(u)
+        misses = np.append(scaled[1:], -scaled[self.first_equality :])
+        return float(np.max(misses - MET, initial=0)), float(self.row(u)[0])
 
-    def _rows(self, scaled: Matrix) -> Matrix:
+    def _evaluate(self, x: Vector) -> Vector:
         if not self.task.has_constraints:
-            return np.array([[self.task.value(x)] for x in self.points(scaled)])
-        values, inequalities, equalities = self.task.constrained_values(self.points(scaled))
-        self.first_equality = 1 + inequalities.shape[1]
-        return np.column_stack([values, inequalities, equalities])
+            return np.array([self.task.value(x)])
+        value, inequalities, equalities = self.task.constrained(x)
+        self.first_equality = 1 + len(inequalities)
+        return np.concatenate([[value], inequalities, equalities])
 
     def _differentiate(self, u: Vector) -> Matrix:
-        x = self.points(u[None])[0]
-        if not self.task.has_constraints:
-            _, gradient = self.task.gradient(x)
-            with np.errstate(over="ignore"):
-                return (gradient[self.real] * self.scale)[None]
-        steps = self._steps(u, self._is_rounded)
-        here, around = self.row(u), self._rows(u + np.diag(steps))
-        if not (self._is_rounded or u.any()) and self._hides_slopes(u, around == here):
-            self._is_rounded = True
-            return self._differentiate(u)
-        with np.errstate(invalid="ignore", over="ignore"):
-            return np.asarray((around - here).T / steps)
-
-    def _steps(self, u: Vector, wide: bool) -> Vector:
-        sizes = np.abs(self.points(u[None])[0, self.real]) / self.scale
-        steps = WIDE * np.clip(sizes, 0.1, 1) if wide else NARROW * np.clip(sizes, 0.01, 1e6)
-        return np.asarray(np.where(u + steps > self.upper, -steps, steps))
-
-    def _hides_slopes(self, u: Vector, unmoved: Mask) -> bool:
-        """Whether a function ignored narrow steps, and yet answers wide ones in the same variables.
-
-        One evaluation tests the objective, and one the constraints that ignored every step.
-        """
-        steps, flat = self._steps(u, True), np.flatnonzero(unmoved.all(axis=0))
-        tests = [(steps, flat)] if flat.size else []
-        if unmoved[:, 0].any() and 0 not in flat:
-            tests.append((steps * unmoved[:, 0], np.array([0])))
-        return any(
-            (self._rows((u + step)[None])[0] != self.row(u))[functions].any()
-            for step, functions in tests
-        )
+        task, x = self.task, self.points(u[None])[0]
+        slopes = task.jacobian(x) if task.has_constraints else task.gradient(x)[1][None]
+        with np.errstate(over="ignore"):
+            return slopes[:, self.real] * self.scale

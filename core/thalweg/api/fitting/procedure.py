@@ -16,7 +16,7 @@ from thalweg.arrays import Vector
 from thalweg.problems.problem import Problem
 from thalweg.problems.space import Space
 from thalweg.result import Result, Stop
-from thalweg.search.algorithms import Algorithm, Search, algorithm_name, needs_of
+from thalweg.search.algorithms import Algorithm, Composite, Search, stages_of
 from thalweg.search.task import Task
 
 _UNCHECKED = "The run ended before the fit could be shown to be at a minimum."
@@ -48,7 +48,7 @@ def fit(
     return attrs.evolve(result, message=" ".join([result.message, *notes]), **fields)
 
 
-class Examined:
+class Examined(Composite):
     """Runs an algorithm on a little less than the budget, then examines the best point.
 
     If the examination comes upon a lower point, the search goes on from there.
@@ -57,14 +57,10 @@ class Examined:
     handles_constraints = True
 
     def __init__(self, algorithm: Algorithm, space: Space) -> None:
-        self.stages, self.needs = (algorithm,), getattr(algorithm, "needs", ())
+        self.stages = (algorithm,)
         self._names = functools.partial(listed, space)
         self.tangent: Tangent | None = None
         self.doubt: str | None = _UNCHECKED
-
-    @property
-    def name(self) -> str:
-        return algorithm_name(self.stages[0])
 
     def search(self, task: Task, x0: Vector) -> Search:
         self.tangent, self.doubt = None, _UNCHECKED
@@ -96,7 +92,7 @@ class Examined:
     ) -> Generator[None, None, tuple[Stop | None, bool]]:
         """Run the algorithm; return what ended it, and whether it had stopped gaining by then."""
         share = task.remaining - reserve
-        if "residuals" in needs_of(self) and len(getattr(self.stages[0], "stages", ())) < 2:
+        if "residuals" in self.needs and len(stages_of(self)) < 2:
             share = min(share, max(_PATIENCE * (task.dimension + 1), share // 2))
         midway, value_midway = task.spent + share / 2, math.inf
         with task.limit(share if share < task.remaining else None) as limit:
