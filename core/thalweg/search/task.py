@@ -72,7 +72,7 @@ class Task:
         self.linearization_cost: float = adapter.linearization_cost if adapter else own
         self._derivatives = derivatives = Derivatives(gate, self._start, self.scale)
         self._merits: dict[Handling, Merit] = {}
-        self._repair = Repair(gate, derivatives, self.scale) if self.has_constraints else None
+        self._repair = Repair(gate, derivatives, self.scale) if gate.feasibility else None
         self.audit = Audit(gate, derivatives, self._start, self.scale)
         self._is_overseen = self.audit.is_pending or self.has_constraints
         self._merit: Merit | None = None
