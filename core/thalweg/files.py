@@ -7,7 +7,7 @@ import math
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +17,70 @@ from thalweg.errors import InputError
 
 # What a spreadsheet would run: a cell that opens with one of these signs and is not a number.
 _FORMULA = re.compile(r"(?![+-][\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
+# What a terminal would obey, or could not show: all controls but tab and line feed, the marks
+# that reverse the direction of text, and lone surrogates.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A file's kind is judged from this much of its start, which holds the widest table's header.
+_OPENING_CHARACTERS = 2**22
+
+
+def check_output(
+    path: str | os.PathLike[str],
+    opening: str,
+    *,
+    force: bool = False,
+    inputs: Iterable[str | os.PathLike[str]] = (),
+    blank: Collection[str] = (),
+) -> bool:
+    """Refuse to write where something would be lost. Call it before the work is done.
+
+    A new or empty file, a device and an earlier output of the same kind may be written.
+
+    Args:
+        path: The file to be written.
+        opening: A regular expression that matches the start of this kind of output.
+        force: Allow any other file to be replaced, unless it is one of `inputs`.
+        inputs: The files that the command reads.
+        blank: The CSV columns that the output leaves empty. Values there were filled in by hand.
+
+    Returns:
+        Whether there is a file that only `force` allows to be replaced.
+    """
+    target = Path(path)
+    try:
+        if target.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if not target.parent.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {target.parent}.")
+        if not target.is_file():
+            return False
+        if any(Path(source).exists() and target.samefile(source) for source in inputs):
+            raise InputError(f"{path} is also an input, and would be lost. Name another file.")
+        loss = _what_would_be_lost(target, opening, blank)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    if loss and not force:
+        raise InputError(f"{path} {loss}. Name another file, or add --force to replace it.")
+    return bool(loss)
+
+
+def _what_would_be_lost(path: Path, opening: str, blank: Collection[str]) -> str | None:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(_OPENING_CHARACTERS)
+        if start and not re.match(opening, start):
+            return "exists, and is not this command's kind of output"
+        file.seek(0)
+        try:
+            if blank and any(row.get(name) for row in csv.DictReader(file) for name in blank):
+                return "holds values that someone has filled in"
+        except csv.Error:
+            return "exists, and cannot be read as CSV"
+    return None
+
+
+def printable(text: str) -> str:
+    """Return text with each control character spelt out, so that a terminal only shows it."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 @contextlib.contextmanager
@@ -50,14 +114,18 @@ def write_csv(
     header: Sequence[str],
     rows: Iterable[Sequence[object]],
 ) -> None:
-    """Write a CSV file or stream. Text that a spreadsheet would run gets an apostrophe first."""
-    if isinstance(target, str | os.PathLike):
-        with atomic_write(target) as file:
-            write_csv(file, header, rows)
-        return
-    writer = csv.writer(target, lineterminator="\n")
-    writer.writerow(_inert(header))
-    writer.writerows(map(_inert, rows))
+    """Write a CSV file or stream. Text that a spreadsheet would run gets an apostrophe first.
+
+    A stream or a device may end at a terminal, so control characters are spelt out there.
+    """
+    with contextlib.ExitStack() as stack:
+        shown = True
+        if isinstance(target, str | os.PathLike):
+            shown = Path(target).exists() and not Path(target).is_file()
+            target = stack.enter_context(atomic_write(target))
+        writer = csv.writer(target, lineterminator="\n")
+        writer.writerow(_inert(header, shown))
+        writer.writerows(_inert(row, shown) for row in rows)
 
 
 def plain(value: Any) -> Any:
@@ -81,5 +149,6 @@ def to_json(value: object, indent: int | None = None) -> str:
     return json.dumps(plain(value), indent=indent, allow_nan=False)
 
 
-def _inert(row: Sequence[object]) -> list[object]:
-    return [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+def _inert(row: Sequence[object], shown: bool) -> list[object]:
+    cells = [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+    return [printable(c) if isinstance(c, str) else c for c in cells] if shown else cells

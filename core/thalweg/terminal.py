@@ -15,13 +15,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from thalweg.files import to_json
+from thalweg.files import printable, to_json
 
 JsonFlag: TypeAlias = Annotated[
     bool, typer.Option("--json", help="Print one JSON document in place of the tables.")
 ]
+ForceFlag: TypeAlias = Annotated[
+    bool, typer.Option("--force", help="Replace a file that is not this command's own output.")
+]
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\de]*(?:\s?[a-zµ%]{1,3})?")
 _NO_FIGURE = ("", "-", "–", "—", "n/a", "nan", "inf", "-inf")
 _NARROWEST_TEXT = 10
@@ -42,7 +44,7 @@ def text(value: object, style: str = "") -> Text:
     """Return `value` as rich text that holds neither markup nor control codes."""
     if isinstance(value, Text):
         return value
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
+    return Text(printable(str(value)), style)
 
 
 def say(message: str | Text = "") -> None:

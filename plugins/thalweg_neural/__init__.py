@@ -10,9 +10,18 @@ if TYPE_CHECKING:
     from thalweg_neural.network_problem import NetworkProblem, problem
     from thalweg_neural.networks.model import Network
     from thalweg_neural.options import NetworkOptions
+    from thalweg_neural.training.prediction import TrainedModel, load
 
 # Without the estimators, so that `import *` works where scikit-learn is not installed.
-__all__ = ["Network", "NetworkOptions", "NetworkProblem", "Split", "problem"]
+__all__ = [
+    "Network",
+    "NetworkOptions",
+    "NetworkProblem",
+    "Split",
+    "TrainedModel",
+    "load",
+    "problem",
+]
 
 _HOMES = {
     "Network": "networks.model",
@@ -21,6 +30,8 @@ _HOMES = {
     "NetworkProblem": "network_problem",
     "NetworkRegressor": "estimators",
     "Split": "datasets.splits",
+    "TrainedModel": "training.prediction",
+    "load": "training.prediction",
     "problem": "network_problem",
 }
 

@@ -72,6 +72,7 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         state = np.random.RandomState() if self.random_state is None else self.random_state
         seed = int(check_random_state(state).randint(2**31))
 
+        dataset = dataset.with_copies_grouped()
         cleaner = Cleaner.fit(dataset.inputs, dataset.classes is not None, tame)
         cleaner.apply(dataset.inputs)
         self.ensemble_, self.trainer_ = train_ensemble(dataset, recipe, seed)

@@ -43,7 +43,7 @@ def thalweg_problem(name: str, options: thalweg.Options) -> thalweg.Problem | No
     if name in catalogue.SHIPPED:
         return NetworkProblem(shipped.load_shipped(name), settings)
     path = proben1.locate(proben1.published(name)) if name in catalogue.PROBEN1 else Path(name)
-    return NetworkProblem(proben1.read_dt(path), settings)
+    return NetworkProblem(proben1.read_dt(path).with_copies_grouped(), settings)
 
 
 @thalweg.hookimpl

@@ -27,7 +27,7 @@ class NetworkProblem(thalweg.Problem):
     def __init__(self, dataset: Dataset, options: NetworkOptions | None = None) -> None:
         self.dataset, self.options = dataset, options or NetworkOptions()
         self.shape, self.loss = design(dataset, self.options)
-        # The parts have the same sizes for every seed.
+        # The parts have much the same sizes for every seed.
         split = self.split(0)
         if self.options.patience and not len(split.validation):
             raise thalweg.InputError(
@@ -66,7 +66,7 @@ class NetworkProblem(thalweg.Problem):
     def split(self, seed: int) -> Split:
         """The rows that the run with this seed trains, validates and tests on."""
         data = self.dataset
-        return choose_split(data.rows, data.labels, self.options, seed, data.split)
+        return choose_split(data.rows, data.labels, self.options, seed, data.split, data.groups)
 
     def dataset_for(self, split: Split) -> Dataset:
         """The data that a run sees. Override it to fit some preparation on the training rows."""

@@ -115,7 +115,7 @@ def altered(change):
         (lambda text: "area,district\n1,east\n", "is not a Thalweg model"),
         (lambda text: "", "is not a Thalweg model"),
         (lambda text: '{"version": 1}', "is not a Thalweg model"),
-        (altered(lambda d: d.update(version=2)), "version 2, and this Thalweg reads up to"),
+        (altered(lambda d: d.update(version=3)), "version 3, and this Thalweg reads up to"),
         (altered(lambda d: d.pop("cleaner")), "is damaged: 'cleaner' is missing"),
         (altered(lambda d: d["features"].pop()), "is damaged: the cleaner does not fit"),
         (altered(lambda d: d["cleaner"]["fill"].__setitem__(0, None)), "is not all numbers"),

@@ -1,15 +1,17 @@
 """`thalweg forecast`: the next values of one series or many, with a test against baselines."""
 
+import io
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import thalweg
-from thalweg.files import write_csv
-from thalweg.terminal import JsonFlag, note, print_json
+from thalweg.files import check_output, write_csv
+from thalweg.terminal import ForceFlag, JsonFlag, note, print_json
 from thalweg_neural.commands.flags import Command, option_flags
-from thalweg_neural.commands.outputs import check_csv_output
+from thalweg_neural.commands.outputs import check_csv_name
 from thalweg_neural.forecast import report
 from thalweg_neural.forecast.backtest import run_forecast
 from thalweg_neural.forecast.options import (
@@ -37,6 +39,7 @@ def forecast(
     out: Annotated[
         Path | None, typer.Option(help="Write the next values to this CSV file.")
     ] = None,
+    force: ForceFlag = False,
     json: JsonFlag = False,
     series: SeriesOptions,
     forecast: ForecastOptions,
@@ -51,10 +54,13 @@ def forecast(
       thalweg forecast sales.csv --value amount --time day --group shop --out next.csv
     """
     path, series = locate(data, series)
-    if out is not None:
-        check_csv_output(out, path)
     trainer = Trainer(model, thalweg.algorithm(algorithm) if algorithm else None)
     history = series_from(read_table(path, reading), series)
+    if out is not None:
+        # Only the whole header tells a forecast from data with a column called "step".
+        write_csv(header := io.StringIO(), report.header(history), [])
+        check_output(out, re.escape(header.getvalue()), force=force, inputs=[path])
+        check_csv_name(out)
     for remark in history.notes:
         note(remark)
     outcome = run_forecast(history, windows, forecast, trainer)

@@ -8,11 +8,15 @@ import attrs
 import typer
 
 import thalweg
-from thalweg.files import write_csv
-from thalweg.terminal import JsonFlag, note, print_json
+from thalweg.files import check_output, write_csv
+from thalweg.terminal import ForceFlag, JsonFlag, note, print_json
 from thalweg_neural.commands.flags import Command, option_flags
-from thalweg_neural.commands.outputs import check_csv_output
+from thalweg_neural.commands.outputs import check_csv_name
 from thalweg_neural.tables import ReadOptions, read_table
+
+# It ends with the added columns; any that follow them are someone's own.
+_ADDED = "(?:predicted|probability)_"
+_HEADER = rf'(?=.*,"?predicted_).*,(?:{_ADDED}[^,\n]*|"{_ADDED}[^"\n]*")\n'
 
 
 @option_flags
@@ -23,6 +27,7 @@ def predict(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead of printing it.")
     ] = None,
+    force: ForceFlag = False,
     json: JsonFlag = False,
     reading: ReadOptions,
 ) -> None:
@@ -35,10 +40,12 @@ def predict(
     from thalweg_neural.training.model_file import load_model
     from thalweg_neural.training.variables import counted
 
-    if out:
-        check_csv_output(out, model, data)
     trained = load_model(model)
     table = read_table(data, attrs.evolve(reading, missing=reading.missing + trained.missing))
+    if out:
+        blank = [column.name for column in table.columns if not any(column.cells())]
+        check_output(out, _HEADER, force=force, inputs=[model, data], blank=blank)
+        check_csv_name(out)
     predicted = prediction.predict(trained, table)
     for line in (*table.notes, *predicted.notes):
         note(line)

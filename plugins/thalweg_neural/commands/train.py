@@ -8,9 +8,9 @@ import attrs
 import typer
 
 import thalweg
-from thalweg.terminal import JsonFlag, note, print_json, progress
+from thalweg.files import check_output
+from thalweg.terminal import ForceFlag, JsonFlag, note, print_json, progress
 from thalweg_neural.commands.flags import Command, option_flags
-from thalweg_neural.commands.outputs import check_output
 from thalweg_neural.options import NetworkOptions
 from thalweg_neural.tables import ReadOptions, read_table
 from thalweg_neural.training.options import MOST_MEMBERS, ColumnOptions
@@ -38,6 +38,7 @@ def train(
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Makes the result repeatable.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model here.")] = None,
+    force: ForceFlag = False,
     json: JsonFlag = False,
     columns: ColumnOptions,
     reading: ReadOptions,
@@ -53,12 +54,12 @@ def train(
       thalweg train iris -a trainlm --hidden 6 --folds 5
     """
     from thalweg_neural.training.assessment import assess, plan_splits
-    from thalweg_neural.training.model_file import save_model
+    from thalweg_neural.training.model_file import OPENING, save_model
     from thalweg_neural.training.summary import show_summary, summary_document
     from thalweg_neural.training.trainer import Recipe
 
     if out:
-        check_output(out, Path(data))
+        check_output(out, OPENING, force=force, inputs=[data])
     shaped = given & attrs.fields_dict(NetworkOptions).keys() - {"split", "test"}
     recipe = Recipe.of(network if shaped else None, algorithm, budget, members)
     seed = secrets.randbelow(10**6) if seed is None else seed

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import thalweg
+from thalweg_neural.datasets.groups import group_copies
 from thalweg_neural.datasets.splits import Split
 
 Label: TypeAlias = str | int | float | bool
@@ -23,7 +24,8 @@ class Dataset:
 
     For classification `targets` holds one index into `classes` for each row. For regression it has
     a column for each target, and `classes` is None. `scaled_targets` says that the targets already
-    lie in [0, 1] and are to be fitted as they are.
+    lie in [0, 1] and are to be fitted as they are. Rows that share a number in `groups` stay on
+    one side of every split that is drawn.
     """
 
     inputs: thalweg.Matrix = attrs.field(repr=False)
@@ -32,6 +34,7 @@ class Dataset:
     split: Split | None = attrs.field(default=None, repr=False)
     name: str = "network"
     scaled_targets: bool = False
+    groups: thalweg.Indices | None = attrs.field(default=None, repr=False)
 
     def __attrs_post_init__(self) -> None:
         if len(self.inputs) != len(self.targets):
@@ -74,10 +77,14 @@ class Dataset:
         if targets.ndim == 2 and targets.shape[1] == 1:
             targets = targets[:, 0]
         if task == "classification" or (task == "auto" and _holds_classes(targets)):
-            return cls(inputs, *_encode(targets), split, name)
-        return cls(
-            inputs, as_matrix(targets[:, None] if targets.ndim == 1 else y, "y"), None, split, name
-        )
+            return cls(inputs, *_encode(targets), split, name).with_copies_grouped()
+        quantities = as_matrix(targets[:, None] if targets.ndim == 1 else y, "y")
+        return cls(inputs, quantities, None, split, name).with_copies_grouped()
+
+    def with_copies_grouped(self) -> "Dataset":
+        """The same data, with each set of repeated rows as a group."""
+        targets = self.targets.reshape(self.rows, -1)
+        return attrs.evolve(self, groups=group_copies(self.inputs.T, targets.T))
 
     @property
     def rows(self) -> int:
@@ -101,7 +108,8 @@ class Dataset:
         """A digest that changes when any value or the data's own split does."""
         digest = hashlib.sha256(repr((self.classes, self.scaled_targets)).encode())
         parts = attrs.astuple(self.split, recurse=False) if self.split else ()
-        for array in (self.inputs, self.targets, *parts):
+        groups = () if self.groups is None else (self.groups,)
+        for array in (self.inputs, self.targets, *parts, *groups):
             digest.update(repr(array.shape).encode())
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
@@ -126,6 +134,15 @@ def as_matrix(values: ArrayLike, name: str) -> thalweg.Matrix:
             f"{name}[{row}, {column}] is {matrix[row, column]}. Fill in or drop such cells first."
         )
     return matrix
+
+
+def floor_of(target: thalweg.Vector) -> float:
+    """0 for a count, or for an amount that stops at zero; otherwise minus infinity.
+
+    Being positive so far is not enough: a temperature may yet fall below zero.
+    """
+    least = target.min()
+    return 0.0 if least == 0 or (least > 0 and (target % 1 == 0).all()) else -np.inf
 
 
 def _holds_classes(targets: NDArray[Any]) -> bool:

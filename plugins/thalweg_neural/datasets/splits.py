@@ -50,47 +50,120 @@ def choose_split(
     options: NetworkOptions,
     seed: int,
     own: Split | None = None,
+    groups: Indices | None = None,
 ) -> Split:
-    """The split that a run with this seed gets.
+    """The split that a run with this seed gets. Rows that share one of `groups` stay together.
 
     The data's `own` split is kept unless the options ask for another. Given `validation` alone it
     still keeps its test rows, so that figures stay comparable.
     """
-    if own is not None and options.split is None and options.test is None:
-        if options.validation is None:
-            return own
-        rest = np.concatenate([own.train, own.validation])
-        return _with_fixed_test(rest, own.test, labels, options.validation, seed)
-    if options.split == "even-odd":
+    keeps_own = options.split is None and options.test is None
+    if own is not None and keeps_own and options.validation is None:
+        return own
+    everything = _Groups.of(np.arange(rows), labels, groups)
+    if own is not None and keeps_own:
+        rest, test = np.concatenate([own.train, own.validation]), own.test
+    elif options.split == "even-odd":
         if options.test is not None:
             raise thalweg.InputError("split=even-odd tests on the odd rows. Leave out test.")
-        even, odd = np.arange(0, rows, 2), np.arange(1, rows, 2)
-        return _with_fixed_test(even, odd, labels, options.validation or 0, seed)
+        rest, test = (everything.rows_of(np.arange(i, len(everything), 2)) for i in (0, 1))
+    else:
+        counts = _count("test", options.test, rows), _count("validation", options.validation, rows)
+        _require_training_rows(rows, *counts)
+        ordered = options.split == "ordered"
+        order = np.arange(len(everything))[::-1] if ordered else everything.shuffled(seed)
+        return Split(*reversed(everything.hold_out(order, *counts)))
 
-    test = _count("test", options.test, rows)
-    validation = _count("validation", options.validation, rows)
-    _require_training_rows(rows, validation, test)
-    order = np.arange(rows)[::-1] if options.split == "ordered" else _shuffled(rows, labels, seed)
-    return Split(*map(np.sort, reversed(np.split(order, [test, test + validation]))))
-
-
-def folds(rows: int, labels: NDArray[np.integer] | None, k: int, seed: int) -> list[Indices]:
-    """The test rows of each of `k` folds, with every class dealt evenly among them."""
-    if not 2 <= k <= rows:
-        raise thalweg.InputError(f"{rows} rows make between 2 and {rows} folds, not {k}.")
-    order = np.random.default_rng(seed).permutation(rows)
-    if labels is not None:
-        order = order[np.argsort(labels[order], kind="stable")]
-    return [np.sort(order[fold::k]) for fold in range(k)]
+    validation = _count("validation", options.validation or 0, len(rest))
+    _require_training_rows(len(rest) + len(test), len(test), validation)
+    pool = _Groups.of(rest, labels, groups)
+    held, train = pool.hold_out(pool.shuffled(seed), validation)
+    return Split(train, held, test)
 
 
-def _with_fixed_test(
-    rest: Indices, test: Indices, labels: NDArray[np.integer] | None, amount: float, seed: int
-) -> Split:
-    validation = _count("validation", amount, len(rest))
-    _require_training_rows(len(rest) + len(test), validation, len(test))
-    rest = rest[_shuffled(len(rest), None if labels is None else labels[rest], seed)]
-    return Split(np.sort(rest[validation:]), np.sort(rest[:validation]), test)
+def folds(
+    rows: int,
+    labels: NDArray[np.integer] | None,
+    k: int,
+    seed: int,
+    groups: Indices | None = None,
+) -> list[Indices]:
+    """The test rows of each of `k` folds, with every class dealt evenly and no group divided."""
+    pool = _Groups.of(np.arange(rows), labels, groups)
+    if not 2 <= k <= len(pool):
+        what = f"{len(pool)} {'rows' if groups is None else 'distinct rows'}"
+        raise thalweg.InputError(f"{what} make between 2 and {len(pool)} folds, not {k}.")
+    order = pool.by_class(seed)
+    return [pool.rows_of(order[fold::k]) for fold in range(k)]
+
+
+def count_groups(rows: int, groups: Indices | None) -> int:
+    """The number of pieces that a split can deal out."""
+    return rows if groups is None else len(np.unique(groups))
+
+
+@attrs.frozen(eq=False)
+class _Groups:
+    """Some rows, in the groups that are dealt out whole. A row on its own is a group of one."""
+
+    rows: Indices
+    group_of_row: Indices
+    sizes: Indices
+    labels: NDArray[np.integer] | None
+    """The class of each group's first row."""
+
+    @classmethod
+    def of(
+        cls, rows: Indices, labels: NDArray[np.integer] | None, groups: Indices | None
+    ) -> "_Groups":
+        first = numbers = np.arange(len(rows))
+        if groups is not None:
+            _, first, numbers = np.unique(groups[rows], return_index=True, return_inverse=True)
+        classes = None if labels is None else labels[rows[first]]
+        return cls(rows, numbers, np.bincount(numbers), classes)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def rows_of(self, groups: Indices) -> Indices:
+        return np.sort(self.rows[np.isin(self.group_of_row, groups, kind="table")])
+
+    def by_class(self, seed: int) -> Indices:
+        """The groups class by class, and at random within a class."""
+        order = np.random.default_rng(seed).permutation(len(self))
+        return order if self.labels is None else order[self.labels[order].argsort(kind="stable")]
+
+    def shuffled(self, seed: int) -> Indices:
+        """A random order in which every stretch holds the classes in their overall proportions."""
+        order = self.by_class(seed)
+        if self.labels is None:
+            return order
+        sizes = np.bincount(self.labels)
+        rank = np.arange(len(self)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        position = (rank + 0.5) / np.repeat(sizes, sizes)
+        # Training rows are taken from the end, so one group of every class goes last.
+        position[rank == np.repeat(sizes, sizes) - 1] += 1
+        return order[np.argsort(position, kind="stable")]
+
+    def hold_out(self, order: Indices, *counts: int) -> list[Indices]:
+        """Fill a part of each size from the front of `order`; return their rows, then the rest."""
+        parts = []
+        for count in counts:
+            sizes, taken, room = self.sizes[order], np.zeros(len(order), bool), count
+            # A group that would overfill the part is passed over for smaller ones.
+            while len(fitting := np.flatnonzero(~taken & (sizes <= room))):
+                taken[fitting[sizes[fitting].cumsum() <= room]] = True
+                room = count - sizes[taken].sum()
+            if count and not taken.any():
+                taken[sizes.argmin()] = True
+            if taken.all():
+                raise thalweg.InputError(
+                    "With repeated rows kept together, none is left to train on. "
+                    "Lower test or validation."
+                )
+            parts.append(order[taken])
+            order = order[~taken]
+        return [self.rows_of(part) for part in (*parts, order)]
 
 
 def _count(name: str, amount: float | None, rows: int) -> int:
@@ -103,23 +176,9 @@ def _count(name: str, amount: float | None, rows: int) -> int:
     return int(amount)
 
 
-def _require_training_rows(rows: int, validation: int, test: int) -> None:
+def _require_training_rows(rows: int, test: int, validation: int) -> None:
     if validation + test >= rows:
         raise thalweg.InputError(
             f"{test} test and {validation} validation rows leave none of the {rows} rows to train "
             "on. Lower test or validation."
         )
-
-
-def _shuffled(rows: int, labels: NDArray[np.integer] | None, seed: int) -> Indices:
-    """A random order in which every stretch holds the classes in their overall proportions."""
-    order = np.random.default_rng(seed).permutation(rows)
-    if labels is None:
-        return order
-    order = order[np.argsort(labels[order], kind="stable")]
-    sizes = np.bincount(labels)
-    rank = np.arange(rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    position = (rank + 0.5) / np.repeat(sizes, sizes)
-    # Training rows are taken from the end, so one row of every class goes last.
-    position[rank == np.repeat(sizes, sizes) - 1] += 1
-    return order[np.argsort(position, kind="stable")]

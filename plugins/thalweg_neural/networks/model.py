@@ -93,6 +93,11 @@ class Network:
     def from_dict(cls, data: Mapping[str, Any]) -> "Network":
         """Read what `to_dict` wrote, checking all of it."""
         try:
+            if "heads" in data:
+                raise thalweg.InputError(
+                    "This is a whole model, as `thalweg train --out` writes, and not one network. "
+                    "Read it with thalweg_neural.load(path)."
+                )
             if data["version"] != FORMAT_VERSION:
                 raise thalweg.InputError(
                     f"The network is stored in format {data['version']!r:.20}, and this release "

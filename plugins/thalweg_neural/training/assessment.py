@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from thalweg import Indices, InputError, Matrix
-from thalweg_neural.datasets.splits import Split, choose_split, folds
+from thalweg_neural.datasets.splits import Split, choose_split, count_groups, folds
 from thalweg_neural.options import NetworkOptions
 from thalweg_neural.training.examples import Examples
 from thalweg_neural.training.model import Model, target_groups
@@ -47,15 +47,16 @@ def plan_splits(
     examples: Examples, options: NetworkOptions, fold_count: int | None, seed: int
 ) -> list[Split]:
     """Return the one split into training and test rows, or one for each fold."""
-    count, strata = len(examples), examples.strata
+    count, strata, groups = len(examples), examples.strata, examples.groups
     if fold_count:
         if options.test is not None or options.split is not None:
             raise InputError("--folds tests on every row in turn. Leave out --test and --split.")
-        held = folds(count, strata, fold_count, seed)
+        held = folds(count, strata, fold_count, seed, groups)
         return [Split(np.delete(np.arange(count), fold), test=fold) for fold in held]
     # Validation rows are the trainer's business, and it takes them from the training rows.
-    split = choose_split(count, strata, attrs.evolve(options, validation=0), seed, examples.split)
-    if len(split.train) < _FEWEST_TRAINING_ROWS:
+    options = attrs.evolve(options, validation=0)
+    split = choose_split(count, strata, options, seed, examples.split, groups)
+    if count_groups(len(split.train), examples.groups_of(split.train)) < _FEWEST_TRAINING_ROWS:
         raise InputError("That leaves a single row to train on. Lower --test.")
     return [split]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg import Indices, Matrix, Vector
-from thalweg_neural.datasets.splits import Split, folds
+from thalweg_neural.datasets.splits import Split, count_groups, folds
 from thalweg_neural.networks.model import Network
 from thalweg_neural.networks.routes import GRADIENT_COST
 from thalweg_neural.training.ensemble import Ensemble, answers
@@ -47,8 +47,9 @@ class Committee:
         # A few confident mistakes decide a log loss, so a small table needs a third fold.
         members = members or (3 if self._classes and dataset.rows < _FEW_ROWS else 2)
         held: list[Indices] = []
+        count = min(_FOLDS, count_groups(dataset.rows, dataset.groups))
         while len(held) < members:
-            held += folds(dataset.rows, dataset.labels, min(_FOLDS, dataset.rows), workshop.seed())
+            held += folds(dataset.rows, dataset.labels, count, workshop.seed(), dataset.groups)
         self._splits = [Split(np.delete(workshop.everything.train, f), f) for f in held[:members]]
         outputs = len(dataset.classes) if dataset.classes else dataset.targets.shape[1]
         self._units = min(_UNITS + _UNITS_PER_OUTPUT * outputs, _MOST_UNITS)

@@ -15,6 +15,8 @@ class Ensemble:
 
     networks: tuple[Network, ...]
     shares: tuple[float, ...]
+    floors: tuple[float, ...] = ()
+    """The least answer for each quantity, if any are set."""
 
     @classmethod
     def of_equals(cls, networks: Sequence[Network], total: float = 1.0) -> "Ensemble":
@@ -27,7 +29,8 @@ class Ensemble:
     def answers(self, inputs: Matrix) -> Matrix:
         """Return a row of class probabilities, or of values, for each row of inputs."""
         pairs = zip(self.networks, self.shares, strict=True)
-        return np.asarray(sum(share * answers(network, inputs) for network, share in pairs))
+        mean = np.asarray(sum(share * answers(network, inputs) for network, share in pairs))
+        return np.maximum(mean, self.floors) if self.floors else mean
 
 
 def answers(network: Network, inputs: Matrix) -> Matrix:

@@ -8,6 +8,7 @@ import numpy as np
 
 from thalweg import Indices, InputError
 from thalweg_neural.datasets.dataset import Dataset
+from thalweg_neural.datasets.groups import group_copies
 from thalweg_neural.datasets.splits import Split
 from thalweg_neural.tables import Column, Table
 from thalweg_neural.training import roles
@@ -29,9 +30,15 @@ class Examples:
     targets: tuple[Variable, ...]
     notes: tuple[str, ...] = ()
     split: Split | None = None
+    groups: Indices | None = None
+    """Rows that share a number stay on one side of every split."""
 
     def __len__(self) -> int:
         return len(self.targets[0].values)
+
+    def groups_of(self, rows: Indices) -> Indices | None:
+        """The groups of some rows."""
+        return None if self.groups is None else self.groups[rows]
 
     @property
     def strata(self) -> Indices | None:
@@ -63,7 +70,9 @@ def from_dataset(dataset: Dataset) -> Examples:
         labels = tuple(map(str, dataset.classes))
         targets = [Variable("class", "category", dataset.targets.astype(np.float64), labels)]
     names = tuple(variable.name for variable in inputs + targets)
-    return Examples(dataset.name, names, False, tuple(inputs), tuple(targets), split=dataset.split)
+    return Examples(
+        dataset.name, names, False, (*inputs,), (*targets,), (), dataset.split, dataset.groups
+    )
 
 
 def from_table(table: Table, options: ColumnOptions) -> Examples:
@@ -111,7 +120,10 @@ def from_table(table: Table, options: ColumnOptions) -> Examples:
                 f'{table.name}: the target "{target.name}" has the same value in every row, so '
                 "there is nothing to learn. Name another column with --target."
             )
-    return Examples(table.name, table.names, table.has_header, (*inputs,), (*targets,), (*notes,))
+    groups = group_copies([v.values for v in inputs], [v.values for v in targets])
+    return Examples(
+        table.name, table.names, table.has_header, (*inputs,), (*targets,), (*notes,), groups=groups
+    )
 
 
 def _target(source: str, column: Column, task: str, alone: bool) -> tuple[Variable, str]:

@@ -23,7 +23,7 @@ class Feature:
 
     A number gives one input. A category gives one 0/1 input per label. A date gives its day
     number, then a sine and a cosine for each of `cycles`. With `gap_flag`, a last input is 1
-    where the cell is missing.
+    where the cell is missing. `unit` and `range` are what training saw, to check new rows by.
     """
 
     name: str
@@ -31,6 +31,8 @@ class Feature:
     labels: tuple[str, ...] = ()
     cycles: tuple[float, ...] = ()
     gap_flag: bool = False
+    unit: str = ""
+    range: tuple[float, float] | None = None
 
     @classmethod
     def fit(cls, variable: Variable, rows: Indices) -> "Feature | None":
@@ -42,7 +44,8 @@ class Feature:
             return None
         labels = _common_labels(values, seen.labels) if seen.kind == "category" else ()
         cycles = _cycles(values) if seen.kind == "date" else ()
-        return cls(seen.name, seen.kind, labels, cycles, gap_flag)
+        extent = None if seen.kind == "category" else (float(values.min()), float(values.max()))
+        return cls(seen.name, seen.kind, labels, cycles, gap_flag, seen.unit, extent)
 
     @property
     def width(self) -> int:

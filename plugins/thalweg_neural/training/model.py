@@ -55,7 +55,7 @@ class Model:
             Head(
                 tuple(target.name for target in group),
                 group[0].labels,
-                *learn(to_dataset(examples.name, inputs, group, rows)),
+                *learn(to_dataset(examples, inputs, group, rows)),
             )
             for group in target_groups(examples.targets)
         )
@@ -90,8 +90,13 @@ def target_groups(targets: Sequence[Variable]) -> list[list[Variable]]:
     return [[target] for target in targets if target.labels] + [quantities] * bool(quantities)
 
 
-def to_dataset(name: str, inputs: Matrix, group: Sequence[Variable], rows: Indices) -> Dataset:
+def to_dataset(
+    examples: Examples, inputs: Matrix, group: Sequence[Variable], rows: Indices
+) -> Dataset:
     """Join the inputs of some rows to one group's targets in those rows."""
-    if labels := group[0].labels:
-        return Dataset(inputs, group[0].values[rows].astype(np.intp), labels, name=name)
-    return Dataset(inputs, np.column_stack([target.values[rows] for target in group]), name=name)
+    labels, targets = group[0].labels, np.column_stack([target.values[rows] for target in group])
+    if labels:
+        targets = targets[:, 0].astype(np.intp)
+    return Dataset(
+        inputs, targets, labels or None, name=examples.name, groups=examples.groups_of(rows)
+    )

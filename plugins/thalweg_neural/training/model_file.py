@@ -20,7 +20,9 @@ from thalweg_neural.training.variables import Kind
 T = TypeVar("T")
 
 FORMAT = "thalweg-model"
-VERSION = 1
+VERSION = 2
+OPENING = rf'\s*\{{\s*"format":\s*"{FORMAT}"'
+"""How a model file begins."""
 
 _OPENING_BYTES = 4096
 
@@ -40,6 +42,7 @@ def save_model(model: Model, path: Path) -> None:
                 "targets": head.targets,
                 "labels": head.labels,
                 "trainer": head.trainer,
+                "floors": head.ensemble.floors,
                 "shares": head.ensemble.shares,
                 "networks": [network.to_dict() for network in head.ensemble.networks],
             }
@@ -73,12 +76,19 @@ def load_model(path: Path) -> Model:
             f"{VERSION}. Upgrade Thalweg, or train the model again."
         )
     try:
-        _require(version == VERSION, "it has no valid version")
-        return _model(document)
+        _require(version in (1, VERSION), "it has no valid version")
+        return _model(_from_version_1(document) if version == 1 else document)
     except KeyError as error:
         raise _damaged(path, f"{error} is missing") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise _damaged(path, str(error).rstrip(".")) from None
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 knew no units, ranges or floors, so nothing is checked or held at zero."""
+    features = [entry | {"unit": "", "range": None} for entry in _items(document, "features", dict)]
+    heads = [entry | {"floors": []} for entry in _items(document, "heads", dict)]
+    return document | {"features": features, "heads": heads}
 
 
 def _model(document: dict[str, Any]) -> Model:
@@ -107,7 +117,10 @@ def _feature(entry: dict[str, Any]) -> Feature:
     _require(bool((cycles > 0).all()), "a cycle is not positive")
     _require(entry["kind"] == "date" or not len(cycles), "only a date has cycles")
     labels, flag = _items(entry, "labels", str), bool(entry["gap_flag"])
-    return Feature(str(entry["name"]), entry["kind"], labels, tuple(cycles.tolist()), flag)
+    extent = None if entry["range"] is None else tuple(_numbers(entry, "range").tolist())
+    _require(extent is None or (len(extent) == 2 and extent[0] <= extent[1]), "a range is not one")
+    name, unit = str(entry["name"]), str(entry["unit"])
+    return Feature(name, entry["kind"], labels, tuple(cycles.tolist()), flag, unit, extent)
 
 
 def _head(entry: dict[str, Any], usual_row: Vector) -> Head:
@@ -126,7 +139,11 @@ def _head(entry: dict[str, Any], usual_row: Vector) -> Head:
             and answers(network, usual_row[None]).shape[1] == len(labels or targets),
             "a network does not fit its targets",
         )
-    return Head(targets, labels, Ensemble(networks, tuple(shares.tolist())), str(entry["trainer"]))
+    floors = tuple(-math.inf if floor is None else float(floor) for floor in entry["floors"])
+    _require(len(floors) in (0, 0 if labels else len(targets)), "the floors do not fit the targets")
+    return Head(
+        targets, labels, Ensemble(networks, tuple(shares.tolist()), floors), str(entry["trainer"])
+    )
 
 
 def _items(entry: dict[str, Any], key: str, kind: type[T]) -> tuple[T, ...]:

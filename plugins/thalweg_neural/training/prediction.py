@@ -1,16 +1,86 @@
 """Running a model on a new table."""
 
+import ast
+import os
+import re
+import warnings
+from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from thalweg import InputError, suggest
-from thalweg_neural.tables import Column, Table, fold
-from thalweg_neural.training.features import Feature
+from thalweg import InputError, Matrix, suggest
+from thalweg.files import printable
+from thalweg_neural.tables import Column, ReadOptions, Table, fold, read_table
+from thalweg_neural.tables.memory import as_table
+from thalweg_neural.training.checks import check_column
 from thalweg_neural.training.model import Model
+from thalweg_neural.training.model_file import load_model
 from thalweg_neural.training.variables import Variable, counted, listing
+
+_LITERAL = re.compile(r"True|False|-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+
+
+@attrs.frozen(eq=False)
+class TrainedModel:
+    """A model that `thalweg train` saved. It takes raw columns, and answers in the user's units.
+
+    A table is a path, a data frame, a dict of columns, or an array of rows. Columns are matched by
+    name; an array's are those of the training table, or else `features`, in order. A column in
+    other units is an `InputError`. Gaps, unknown labels and values far outside those of training
+    each give a warning that names the column.
+    """
+
+    _model: Model = attrs.field(repr=False)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the columns that a prediction needs."""
+        return tuple(feature.name for feature in self._model.features)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The names of what is predicted, in the order of `predict`'s columns."""
+        return tuple(self._model.labels)
+
+    @property
+    def classes(self) -> dict[str, NDArray[Any]]:
+        """The classes of each target that has them. Labels that are all numbers are numbers."""
+        return {name: _typed(labels) for name, labels in self._model.labels.items() if labels}
+
+    def predict(self, table: Any) -> NDArray[Any]:
+        """Return a value or a class for each row; with several targets, a column for each."""
+        classes = self.classes
+        columns = [
+            classes[target][answers.argmax(axis=1)] if target in classes else answers[:, 0]
+            for target, answers in self._answers(table).items()
+        ]
+        if len(columns) == 1:
+            return np.asarray(columns[0])
+        return np.array(columns, dtype=object if classes else float).T
+
+    def probabilities(self, table: Any, target: str | None = None) -> Matrix:
+        """Return each row's probability of each class. Name the `target` if several have any."""
+        choices = [name for name in self.classes if target in (None, name)]
+        if len(choices) != 1:
+            known = listing(self.classes) or "this model has none"
+            raise InputError(f"Name a target that has classes: {known}.")
+        return self._answers(table)[choices[0]]
+
+    def _answers(self, data: Any) -> dict[str, Matrix]:
+        options = ReadOptions(missing=self._model.missing)
+        read = read_table if isinstance(data, str | os.PathLike) else as_table
+        answers, notes = _run(self._model, read(data, options))
+        for note in notes:
+            warnings.warn(printable(note), stacklevel=3)
+        return answers
+
+
+def load(path: str | os.PathLike[str]) -> TrainedModel:
+    """Read the file that `thalweg train --out` wrote."""
+    return TrainedModel(load_model(Path(path)))
 
 
 @attrs.frozen(eq=False)
@@ -23,13 +93,7 @@ class Prediction:
 
 def predict(model: Model, table: Table) -> Prediction:
     """Predict every row of the table, in order."""
-    variables = [
-        attrs.evolve(Variable.read(column, feature.kind, feature.labels), name=feature.name)
-        for feature, column in zip(model.features, _match(model, table), strict=True)
-    ]
-    notes = [
-        note for pair in zip(model.features, variables, strict=True) for note in _guesses(*pair)
-    ]
+    found, notes = _run(model, table)
     columns: dict[str, NDArray[Any]] = {}
     taken = set(map(fold, table.names))
 
@@ -40,7 +104,7 @@ def predict(model: Model, table: Table) -> Prediction:
         columns[name] = values
 
     classifies_several = sum(bool(head.labels) for head in model.heads) > 1
-    for target, answers in model.answers(variables, np.arange(len(table))).items():
+    for target, answers in found.items():
         labels = model.labels[target]
         best = np.array(labels, object)[answers.argmax(axis=1)] if labels else answers[:, 0]
         add(f"predicted_{target}", best)
@@ -48,6 +112,23 @@ def predict(model: Model, table: Table) -> Prediction:
         for place, label in enumerate(labels):
             add(f"{prefix}_{label}", answers[:, place])
     return Prediction(columns, tuple(notes))
+
+
+def _run(model: Model, table: Table) -> tuple[dict[str, Matrix], list[str]]:
+    variables: list[Variable] = []
+    notes: list[str] = []
+    for feature, column in zip(model.features, _match(model, table), strict=True):
+        variable = Variable.read(column, feature.kind, feature.labels)
+        variables.append(attrs.evolve(variable, name=feature.name))
+        notes += check_column(feature, variable)
+    return model.answers(variables, np.arange(len(table))), notes
+
+
+def _typed(labels: tuple[str, ...]) -> NDArray[Any]:
+    """Give labels the type that a data frame would, so that the two can be compared."""
+    if all(map(_LITERAL.fullmatch, labels)):
+        return np.array([ast.literal_eval(label) for label in labels])
+    return np.array(labels, dtype=object)
 
 
 def _match(model: Model, table: Table) -> list[Column]:
@@ -74,19 +155,3 @@ def _match(model: Model, table: Table) -> list[Column]:
         f"name. Give the {len(model.columns)} columns of training in their order, with or without "
         f"the target, or add a header that names {listing(names)}."
     )
-
-
-def _guesses(feature: Feature, variable: Variable) -> list[str]:
-    notes = []
-    missing = np.isnan(variable.values)
-    if missing.any():
-        notes.append(f"{feature.name}: {counted(int(missing.sum()), 'missing cell')} filled in.")
-    if feature.kind == "category":
-        codes = variable.values[np.isnan(feature.positions(variable)) & ~missing]
-        if len(codes):
-            labels = listing(variable.labels[int(code)] for code in np.unique(codes))
-            notes.append(
-                f"{feature.name}: {counted(len(codes), 'row')} with a label that the model does "
-                f"not know ({labels}), treated as an average one."
-            )
-    return notes

@@ -10,6 +10,7 @@ from thalweg.terminal import number, say, show_table
 from thalweg_neural.training.assessment import Assessment, TargetScores
 from thalweg_neural.training.examples import Examples
 from thalweg_neural.training.features import encode
+from thalweg_neural.training.leaks import suspected_leaks
 from thalweg_neural.training.variables import counted, listing
 
 _MOST_CONFUSION_CLASSES = 12
@@ -22,6 +23,8 @@ def decisions(examples: Examples, assessment: Assessment) -> Iterator[str]:
     """Word each choice that was made for the user."""
     model = assessment.model
     yield from examples.notes
+    if examples.groups is not None and (copies := len(examples) - len(np.unique(examples.groups))):
+        yield f"Repeated rows, each kept with its first copy in every split drawn: {copies:,}."
     used = {feature.name: feature for feature in model.features}
     if constant := [variable.name for variable in examples.inputs if variable.name not in used]:
         yield f"Left out as constant: {listing(constant)}."
@@ -57,6 +60,10 @@ def decisions(examples: Examples, assessment: Assessment) -> Iterator[str]:
         yield f"Extreme values pulled in (--outliers keep leaves them): {listing(tamed)}."
     for head in model.heads:
         yield f"Networks{f' for {listing(head.targets)}' * (len(model.heads) > 1)}: {head.trainer}."
+        pairs = zip(head.targets, head.ensemble.floors, strict=False)
+        if floored := [target for target, floor in pairs if floor == 0]:
+            yield f"Never predicted below 0: {listing(floored)}."
+    yield from suspected_leaks(examples.inputs, examples.targets)
 
 
 def show_summary(examples: Examples, assessment: Assessment, seed: int) -> None:

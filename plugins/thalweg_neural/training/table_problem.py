@@ -1,5 +1,6 @@
 """A user's table as a problem, such as `houses.csv:target=price`."""
 
+import multiprocessing
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import attrs
 import numpy as np
 
 import thalweg
+from thalweg.terminal import note
 from thalweg_neural.datasets.dataset import Dataset
 from thalweg_neural.datasets.splits import Split
 from thalweg_neural.merged import merged_options, part_of
@@ -16,6 +18,7 @@ from thalweg_neural.tables import ReadOptions, read_table
 from thalweg_neural.training.cleaner import Cleaner
 from thalweg_neural.training.examples import from_table
 from thalweg_neural.training.features import encode
+from thalweg_neural.training.leaks import suspected_leaks
 from thalweg_neural.training.model import target_groups, to_dataset
 from thalweg_neural.training.options import ColumnOptions
 
@@ -56,6 +59,9 @@ def table_problem(path: Path, options: Mapping[str, object]) -> TableProblem:
             f"{path.name}: one network learns one column of classes, or several quantities. "
             "Name a single target, or add task=regression."
         )
+    if multiprocessing.parent_process() is None:  # Each worker reads the table again.
+        for warning in suspected_leaks(examples.inputs, examples.targets):
+            note(f"{path.name}: {warning}")
     rows = np.arange(len(examples))
-    dataset = to_dataset(examples.name, encode(*examples.features(rows), rows), group, rows)
+    dataset = to_dataset(examples, encode(*examples.features(rows), rows), group, rows)
     return TableProblem(dataset, part_of(chosen, NetworkOptions), columns.tame)

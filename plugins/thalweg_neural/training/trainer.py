@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_neural.datasets.dataset import Dataset
+from thalweg_neural.datasets.dataset import Dataset, floor_of
 from thalweg_neural.datasets.splits import choose_split
 from thalweg_neural.network_problem import NetworkProblem
 from thalweg_neural.networks.routes import GRADIENT_COST
@@ -62,13 +62,14 @@ def train_ensemble(
 ) -> tuple[Ensemble, str]:
     """Train on all rows of a data set. Return the networks, and a description of them."""
     if recipe != Recipe(members=recipe.members):
-        return _train_as_told(dataset, recipe, seed, advance)
+        ensemble, description = _train_as_told(dataset, recipe, seed, advance)
+        return _floored(ensemble, dataset), description
     workshop = Workshop(dataset, seed, advance)
     if dataset.rows < LARGE_ROWS:
         ensemble, description = Committee(workshop, recipe.members).train()
     else:
         ensemble, description = _train_in_batches(workshop, recipe.members)
-    return workshop.in_users_units(ensemble), description
+    return _floored(workshop.in_users_units(ensemble), dataset), description
 
 
 def train_linear(dataset: Dataset, seed: int) -> Ensemble:
@@ -76,7 +77,12 @@ def train_linear(dataset: Dataset, seed: int) -> Ensemble:
     workshop = Workshop(dataset, seed)
     problem = workshop.problem(workshop.everything, 0, "tanh", decay=1.0)
     network = workshop.train(problem, "lbfgs", 200 * GRADIENT_COST, share=1.0)
-    return workshop.in_users_units(Ensemble.of_equals([network]))
+    return _floored(workshop.in_users_units(Ensemble.of_equals([network])), dataset)
+
+
+def _floored(ensemble: Ensemble, dataset: Dataset) -> Ensemble:
+    floors = () if dataset.classes else tuple(map(floor_of, dataset.targets.T))
+    return attrs.evolve(ensemble, floors=floors)
 
 
 def _train_in_batches(workshop: Workshop, members: int | None) -> tuple[Ensemble, str]:
@@ -87,7 +93,9 @@ def _train_in_batches(workshop: Workshop, members: int | None) -> tuple[Ensemble
     share = 1 / (members * len(_ADAM_STAGES))
     networks = []
     for _ in range(members):
-        split = choose_split(dataset.rows, dataset.labels, holdout, workshop.seed())
+        split = choose_split(
+            dataset.rows, dataset.labels, holdout, workshop.seed(), None, dataset.groups
+        )
         problem = workshop.problem(split, _LARGE_UNITS, "relu", _LARGE_DECAY, _STAGE_PATIENCE)
         weights = None
         # Not a chain: patience would end all of it, and each stage starts from the best validated.

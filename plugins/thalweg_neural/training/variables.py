@@ -22,6 +22,8 @@ class Variable:
     kind: Kind
     values: Vector
     labels: tuple[str, ...] = ()
+    unit: str = ""
+    """The currency sign or "%" that the numbers were written with."""
 
     @classmethod
     def read(cls, column: Column, kind: Kind, labels: Sequence[str] = ()) -> "Variable":
@@ -30,7 +32,7 @@ class Variable:
         `labels` are those that a model already knows.
         """
         if kind == "number":
-            return cls(column.name, kind, column.numbers())
+            return cls(column.name, kind, column.numbers(), unit=column.unit)
         if kind == "date":
             days = (column.dates() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
             return cls(column.name, kind, days)

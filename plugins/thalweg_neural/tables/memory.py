@@ -1,0 +1,50 @@
+"""Data frames and arrays as tables, so that their cells are read as a file's would be."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import thalweg
+from thalweg_neural.tables.cells import JOINT, Cells
+from thalweg_neural.tables.column import Column, Origin
+from thalweg_neural.tables.numbers import NumberStyle
+from thalweg_neural.tables.options import ReadOptions
+from thalweg_neural.tables.table import Table
+
+
+def as_table(data: Any, options: ReadOptions) -> Table:
+    """Present a data frame, a dict of columns or an array of rows as a table."""
+    if isinstance(data, Mapping) or hasattr(data, "columns"):
+        keys = list(getattr(data, "columns", data))
+        arrays = [np.atleast_1d(_objects(data[key])) for key in keys]
+    else:
+        rows = _objects(data)
+        arrays = list(rows.T) if rows.ndim == 2 else []
+        keys = list(range(len(arrays)))
+    if {array.shape[1:] for array in arrays} != {()} or len(set(map(len, arrays))) > 1:
+        raise thalweg.InputError(
+            "Give a path, a data frame with distinct column names, a dict of equally long "
+            "columns, or an array of shape (rows, columns). For a single row, use [row]."
+        )
+    if not (length := len(arrays[0])):
+        raise thalweg.InputError("The table has no rows.")
+    named = any(isinstance(key, str) for key in keys)
+    origin = Origin("The table", "row", np.arange(length), NumberStyle(native=True), options)
+    columns = tuple(
+        Column(str(key) if named else f"column{place}", _cells(array), origin)
+        for place, (key, array) in enumerate(zip(keys, arrays, strict=True), 1)
+    )
+    return Table(origin.name, columns, length, named, ())
+
+
+def _objects(values: Any) -> Any:
+    # As objects, NumPy's finest dates would turn into counts of nanoseconds.
+    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+        values = values.astype("datetime64[s]")
+    return np.asarray(values, dtype=object)
+
+
+def _cells(values: Any) -> Cells:
+    texts = ("" if value is None else str(value).replace(JOINT, "") for value in values)
+    return Cells([JOINT.join(texts)])
