@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 import thalweg
+from thalweg_neural.datasets.dataset import floor_of
 from thalweg_neural.forecast.linear import Linear, in_spreads
 from thalweg_neural.forecast.options import MAX_HORIZON, TEST_SHARE
 from thalweg_neural.forecast.plan import FEWEST_WINDOWS, latest, origins_of
@@ -55,7 +56,7 @@ class Forecaster:
     linear: Linear
     networks: tuple[Network, ...]
     floor: float
-    """0 if no value that it learnt from was negative."""
+    """0 for a count, or for an amount that stops at zero."""
     waves: Waves | None
 
     def forecast(self, series: Series, origins: thalweg.Indices, steps: int) -> thalweg.Matrix:
@@ -163,7 +164,7 @@ def fit(series: Series, known: thalweg.Mask, recipe: Recipe, trainer: Trainer) -
         rest = actual.clip(-linear.largest, linear.largest) - linear.departure(features)
         rows = _thinned(np.arange(len(rest)), _MOST_NETWORK_WINDOWS)
         networks = trainer.train(features[rows], rest[rows])
-    floor = 0.0 if np.nanmin(series.values[known]) >= 0 else -math.inf
+    floor = floor_of(series.values[known & ~np.isnan(series.values)])
     return Forecaster(recipe, linear, networks, floor, waves)
 
 

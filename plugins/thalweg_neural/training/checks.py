@@ -6,6 +6,7 @@ import numpy as np
 
 from thalweg import InputError, Vector
 from thalweg.terminal import number
+from thalweg_neural.tables.numbers import TIME_UNITS
 from thalweg_neural.training.features import Feature
 from thalweg_neural.training.variables import Variable, counted, listing
 
@@ -34,7 +35,8 @@ def check_column(feature: Feature, variable: Variable) -> Iterator[str]:
 def _check_values(feature: Feature, variable: Variable, low: float, high: float) -> Iterator[str]:
     far = _far_outside(variable.present(), low, high)
     trained, given = feature.unit, variable.unit
-    if trained != given:
+    # Times are read as hours, with or without their seconds.
+    if trained != given and not {trained, given} <= set(TIME_UNITS):
         change = f"was {_written(trained)} in training, and is {_written(given)} here"
         # Without a sign, 40 may well be €40, and 0.19 be 19%. The values tell.
         if (trained and given) or ("%" in (trained, given) and len(far)):
