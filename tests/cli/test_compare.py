@@ -129,7 +129,7 @@ def test_a_bad_study_file_gets_one_line(cli, project, content, complaint):
         ("compare sphere -a pso ga", "its own -a"),
         ("compare sphere --budget 0", "budget must be"),
         ("compare sphere --goal nan", "goal must be"),
-        ("compare sphere --out project/mine.py", "Cannot make the folder"),
+        ("compare sphere --out project/mine.py", "add --force"),
         ("report project", "holds no study"),
     ],
 )

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from thalweg.errors import ThalwegError
-from thalweg.terminal import JsonFlag, note, print_json
+from thalweg.files import check_output
+from thalweg.terminal import ForceFlag, JsonFlag, note, print_json
 
 
 def _flag(metavar: str, help: str, *names: str) -> Any:
@@ -22,6 +23,16 @@ RankByFlag = Annotated[
         "Default: the test loss where there is one, else the loss.",
     ),
 ]
+
+
+def _make_room(folder: Path, force: bool) -> None:
+    from thalweg.study.store import FILE_NAME
+
+    if folder.is_file():
+        check_output(folder, "(?!)", force=force)  # No file is of a folder's kind.
+        folder.unlink()
+    elif folder.is_dir() and check_output(folder / FILE_NAME, "SQLite format 3", force=force):
+        (folder / FILE_NAME).unlink()
 
 
 def command(
@@ -57,6 +68,7 @@ def command(
         str | None,
         _flag("S", "Fail a run whose algorithm goes this long without evaluating. Default: 30."),
     ] = None,
+    force: ForceFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Run each algorithm on each problem many times, and say which is best.
@@ -74,6 +86,8 @@ def command(
     settings |= {"rank_by": rank_by, "timeout": timeout, "patience": patience}
     request = read_request(problems, algorithm or None, settings, out)
     staff = Workers.choose(request.workers if workers is None else workers, scheduler, isolate=True)
+    if request.out:
+        _make_room(request.out, force)
     try:
         study = conduct(request, staff, notes=True)
     except KeyboardInterrupt as interrupt:

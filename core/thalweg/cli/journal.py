@@ -6,15 +6,22 @@ from typing import Annotated
 
 import typer
 
+from thalweg.files import check_output
 from thalweg.journal.file import export_journal
+from thalweg.terminal import ForceFlag
+
+_HEADER = r"evaluation,.*,fun,violation,error\n"
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="A journal; its run may still be going.")],
     out: Annotated[Path | None, typer.Option(help="The CSV file; by default, stdout.")] = None,
+    force: ForceFlag = False,
 ) -> None:
     """Export a journal's evaluations as CSV.
 
     Example: thalweg journal sim.jsonl --out evaluations.csv
     """
+    if out:
+        check_output(out, _HEADER, force=force, inputs=[file])
     export_journal(file, out or sys.stdout)

@@ -21,7 +21,11 @@ from thalweg.cli.objective import Objective
 from thalweg.cli.outcome import show_result
 from thalweg.errors import InputError, ThalwegError, describe_error
 from thalweg.evaluation.settings import Settings
+from thalweg.files import check_output
 from thalweg.result import Result, Stop
+
+# A journal's opening, or as much of it as was written before a kill.
+_JOURNAL = r'\{"format": "thalweg-journal"|\{["a-z: -]{0,26}\Z'
 
 
 def _own(*names: str, help: str, **details: Any) -> Any:
@@ -87,6 +91,7 @@ def command(
     trust_journal: Annotated[
         bool, _long("--trust-journal", help="Resume although the objective changed.")
     ] = False,
+    force: terminal.ForceFlag = False,
 ) -> None:
     """Minimise a named problem, a Python function or a program.
 
@@ -131,6 +136,8 @@ def command(
             "progress": sys.stderr.isatty(),
         }
         Settings(**settings)  # Checked before the note, so that an error stands alone.
+        if journal and check_output(journal, _JOURNAL, force=force):
+            journal.write_bytes(b"")
         if budget is None:
             terminal.note(f"{problem.name} with {algorithm}: a budget of {allowed:,} evaluations.")
         try:

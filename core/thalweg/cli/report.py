@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from thalweg.cli.compare import RankByFlag
-from thalweg.terminal import JsonFlag, print_json, say
+from thalweg.terminal import ForceFlag, JsonFlag, print_json, say
 
 
 def command(
@@ -25,6 +25,7 @@ def command(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write here, not beside the study.")
     ] = None,
+    force: ForceFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Write a stored study's report: one HTML page, and its tables and figures as files.
@@ -37,7 +38,9 @@ def command(
     if rank_by:
         study = study.ranked_by(rank_by)
     target = out or (folder.parent if folder.is_file() else folder)
-    files = study.report(target, [kind for given in formats or [] for kind in given.split(",")])
+    files = study.report(
+        target, [kind for given in formats or [] for kind in given.split(",")], force=force
+    )
     if json:
         print_json(study.to_dict() | {"files": files})
         return

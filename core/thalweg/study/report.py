@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from thalweg.errors import InputError, ThalwegError, suggest
-from thalweg.files import atomic_write, write_csv
+from thalweg.files import atomic_write, check_output, write_csv
 from thalweg.parallel.pool import Failed, Pool
 from thalweg.study import markup, records
 from thalweg.study.analysis import Analysis
@@ -23,6 +23,16 @@ from thalweg.terminal import text
 FORMATS = ("html", "csv", "md", "tex", "svg", "pdf", "png")
 _FIGURE_FORMATS = ("svg", "pdf", "png")
 _FIGURES_WORTH_A_WORKER = 8
+# How each kind of file in a report begins.
+_OPENINGS = {
+    ".html": r"(?s)\s*<!DOCTYPE html>.{0,300}content=\"default-src 'none'; img-src data:;",
+    ".csv": r"problem,(algorithm,runs?|measure),",
+    ".md": r"### .*\n\n\| ",
+    ".tex": r"% Needs \\usepackage\{booktabs\}",
+    ".svg": r"(?s).{0,1000}Matplotlib",
+    ".png": r"(?s).{0,1000}Matplotlib",
+    ".pdf": r"(?s)%PDF.*Matplotlib",
+}
 
 
 class _Picture(NamedTuple):
@@ -30,12 +40,23 @@ class _Picture(NamedTuple):
     address: str
 
 
-def write_report(analysis: Analysis, folder: Path, formats: Collection[str]) -> list[Path]:
+def write_report(
+    analysis: Analysis, folder: Path, formats: Collection[str], force: bool
+) -> list[Path]:
     """Write report.html, tables/ and figures/ in the formats asked for, and list the files."""
     for name in formats:
         if name not in FORMATS:
             known = ", ".join(FORMATS)
             raise InputError(f'There is no format "{name}". {suggest(name, FORMATS)}Use: {known}.')
+    # All are checked first, so that a refusal leaves no report half old and half new.
+    names = ["report.html", "tables/tables.md", "tables/tables.tex"]
+    names += [f"tables/{name}.csv" for name in ("runs", "summary", "tests", "ranks")]
+    if (folder / "figures").is_dir():
+        stems = [_stem(analysis, chart) for chart in charts(analysis)]
+        names += [f"figures/{stem}.{kind}" for stem in stems for kind in _FIGURE_FORMATS]
+    for path in (folder / name for name in names):
+        if path.suffix[1:] in formats and path.exists():
+            check_output(path, _OPENINGS[path.suffix], force=force)
     written = []
 
     def place(name: str) -> Path:

@@ -125,15 +125,18 @@ class Study:
         _check_label("figure", kind, offered)
         return draw(offered[kind], self.outline.algorithms)
 
-    def report(self, folder: str | os.PathLike[str], formats: Collection[str] = ()) -> list[Path]:
+    def report(
+        self, folder: str | os.PathLike[str], formats: Collection[str] = (), *, force: bool = False
+    ) -> list[Path]:
         """Write report.html, tables/ and figures/ into a folder, and return the files.
 
-        `formats` picks some of html, csv, md, tex, svg, pdf and png.
+        `formats` picks some of html, csv, md, tex, svg, pdf and png. Only an earlier report's
+        files are replaced, unless `force` is true.
         """
         from thalweg.study.report import FORMATS, write_report
 
         wanted = [formats] if isinstance(formats, str) else formats or FORMATS
-        return write_report(self._analysis, Path(folder).expanduser(), wanted)
+        return write_report(self._analysis, Path(folder).expanduser(), wanted, force)
 
     def __repr__(self) -> str:
         return markdown(all_tables(self._analysis), verdict(self._analysis))
