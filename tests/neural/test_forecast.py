@@ -157,6 +157,12 @@ def test_quantities_that_were_never_negative_stay_so():
     assert forecast(series_of(95.0 - STEPS), horizon=5).values.tolist() == [[0] * 5]
 
 
+def test_a_temperature_may_fall_below_zero():
+    assert forecast(series_of(95.5 - STEPS), horizon=5).values[0, -1] == pytest.approx(
+        -4.5, abs=0.1
+    )
+
+
 def test_the_command_writes_dated_values_for_each_group(cli, sales, tmp_path):
     out = tmp_path / "next.csv"
     flags = "--value", "Amount", "--group", "shop", "--horizon", 2

@@ -87,7 +87,7 @@ def load_model(path: Path) -> Model:
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """Version 1 knew no units, ranges or floors, so nothing is checked or held at zero."""
     features = [entry | {"unit": "", "range": None} for entry in _items(document, "features", dict)]
-    heads = [entry | {"floors": []} for entry in _items(document, "heads", dict)]
+    heads = [entry | {"floors": ()} for entry in _items(document, "heads", dict)]
     return document | {"features": features, "heads": heads}
 
 
