@@ -227,7 +227,7 @@ def test_a_journal_replays_through_every_stage(tmp_path):
     whole = thalweg.minimize(f, [(-5, 5)] * 2, **options)
     options["journal"] = tmp_path / "run.jsonl"
     thalweg.minimize(f, [(-5, 5)] * 2, callback=lambda progress: progress.nfev > 600, **options)
-    thalweg.minimize(f, [(-5, 5)] * 2, **options)
+    thalweg.minimize(f, [(-5, 5)] * 2, trust_journal=True, **options)
     np.testing.assert_array_equal(calls[900:], calls[:900])
     assert whole.nfev == 900
 

@@ -54,6 +54,7 @@ def test_a_journal_takes_up_where_the_last_loop_was_left(tmp_path):
         waiting = first.ask()
     with thalweg.Optimizer(SQUARE, **keywords) as second:
         assert np.array_equal(second.ask(), waiting)
+    assert (second.result.reused, second.result.rechecks) == (first.result.nfev, 0)
 
 
 def test_an_abandoned_loop_lets_the_process_exit():

@@ -55,7 +55,7 @@ def test_resume(tmp_path):
 
     run(journal=tmp_path / "run", callback=lambda progress: progress.nfev >= 73)
     resumed = run(journal=tmp_path / "run")
-    assert len(calls) == 200
+    assert len(calls) - resumed.rechecks == 200
     assert np.array_equal(resumed.x, run().x)
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -8,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -43,20 +45,21 @@ def test_only_what_is_new_is_computed(tmp_path):
         calls.append(1)
         return x[0]
 
-    def new_calls(algorithms, runs, budget=10):
+    def new_runs(algorithms, runs, budget=200):
         calls.clear()
         problem = thalweg.Problem(counted, [(0, 1)])
         study = thalweg.compare(
             problem, algorithms, runs=runs, budget=budget, out=tmp_path, workers=1
         )
         assert [run["nfev"] for run in study.runs] == [budget] * runs * len(algorithms)
-        return len(calls)
+        assert len(calls) // budget == study.stored - study.reused  # The check costs under a run.
+        return study.stored - study.reused
 
-    assert new_calls(["pso"], 2) == 20
-    assert new_calls(["pso"], 2) == 0
-    assert new_calls(["ga", "pso"], 3) == 40
-    assert new_calls(["pso"], 1, budget=7) == 7
-    assert new_calls(["pso"], 2) == 0
+    assert new_runs(["pso"], 2) == 2
+    assert new_runs(["pso"], 2) == 0
+    assert new_runs(["ga", "pso"], 3) == 4
+    assert new_runs(["pso"], 1, budget=7) == 1
+    assert new_runs(["pso"], 2) == 0
     assert [path.name for path in tmp_path.iterdir()] == ["study.sqlite"]
 
 
@@ -109,6 +112,98 @@ def test_a_run_that_ended_in_an_error_is_tried_again(tmp_path):
     assert len(stored_runs(tmp_path)) == 1
 
 
+def resumed(folder, problem, algorithms="pso", **keywords):
+    """Return how many runs were reused, having checked that they are those of a fresh study."""
+    keywords = {"runs": 2, "budget": 100, "workers": 1} | keywords
+    study = thalweg.compare(problem, algorithms, out=folder, **keywords)
+    assert numbers(study.runs) == numbers(thalweg.compare(problem, algorithms, **keywords).runs)
+    return study.reused
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+@pytest.mark.parametrize("name", ["centre", "limit"])
+def test_runs_that_no_longer_hold_are_set_aside_and_come_back(tmp_path, capsys, name, maximize):
+    world = {"centre": 0.3, "limit": 5}
+    problem = thalweg.Problem(
+        lambda x: (x[0] - world["centre"]) ** 2,
+        [(-1, 1)],
+        constraints=lambda x: x[0] - world["limit"],
+        maximize=maximize,
+    )
+    reused, first = [], world[name]
+    for world[name] in (first, first, first + 1e-6, first + 1e-6, first):
+        reused.append(resumed(tmp_path, problem, ["pso", "random"]))
+    assert reused == [0, 4, 0, 4, 4]
+    assert "4 of 4 runs found, checked and reused" in capsys.readouterr().err
+
+
+def test_an_outage_loses_no_stored_run(tmp_path):
+    server = {"is_up": True}
+    problem = thalweg.Problem(lambda x: float(x[0]) / server["is_up"], [(0, 1)])
+    assert [resumed(tmp_path, problem) for server["is_up"] in (True, False, True)] == [0, 0, 2]
+
+
+def test_an_algorithm_that_reads_other_settings_is_run_again_alone(tmp_path):
+    file = tmp_path / "step"
+
+    class Stroll:
+        def search(self, task, x0):
+            while True:
+                step = float(file.read_text()) * task.rng.normal(size=task.dimension)
+                yield task.value(task.clip(task.best.x + step))
+
+    reused = []
+    for step in ("0.1", "0.1", "0.2"):
+        file.write_text(step)
+        reused.append(resumed(tmp_path, "sphere:dim=2", [Stroll(), "pso"], budget=30))
+    assert reused == [0, 4, 2]
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_noisy_study_resumes_until_it_changes(tmp_path, noisy):
+    rng, world, reused = np.random.default_rng(0), {}, []
+    problem = thalweg.Problem(
+        lambda x: x[0] + world["level"] + rng.normal(0, 0.01), [(0, 1)], noisy=noisy
+    )
+    for world["level"] in (0, 0, 0, 1):
+        study = thalweg.compare(problem, "pso", runs=2, budget=100, out=tmp_path, workers=1)
+        reused.append(study.reused)
+    assert reused == [0, 2, 2, 0]
+
+
+def test_networks_and_runs_that_the_clock_cut_are_reused(tmp_path):
+    for problem, limits in [
+        ("iris", {"budget": 100}),
+        ("sphere", {"budget": 10**9, "seconds": 0.01}),
+    ]:
+        keywords = {"runs": 1, "out": tmp_path, "workers": 1} | limits
+        studies = [thalweg.compare(problem, ["adam", "pso"], **keywords) for _ in range(2)]
+        assert [study.reused for study in studies] == [0, 2]
+
+
+def test_a_store_needs_no_shared_memory(tmp_path):
+    seen = set()
+    problem = thalweg.Problem(lambda x: seen.update(os.listdir(tmp_path)) or 0.0, [(0, 1)])  # noqa: PTH208
+    thalweg.compare(problem, "pso", runs=3, budget=2, out=tmp_path, workers=1)
+    assert seen - {"study.sqlite-journal"} == {"study.sqlite"}
+
+
+def test_a_folder_without_locks_is_refused(tmp_path, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "lockf", no_locks)
+    with pytest.raises(thalweg.InputError, match="has no locks"):
+        thalweg.compare("sphere", "pso", out=tmp_path)
+
+
+def test_a_first_format_folder_takes_new_runs_and_keeps_the_old(tmp_path):
+    shutil.copy(STORED / "study.sqlite", tmp_path)
+    before = stored_runs(tmp_path)
+    assert [resumed(tmp_path, "sphere:dim=2") for _ in range(2)] == [0, 2]
+    assert set(before) < set(stored_runs(tmp_path))
+
+
 def test_stored_times_hold_no_import(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import sys\nclass Algo:\n    def search(self, task, x0):\n"
@@ -155,18 +250,20 @@ def test_a_study_that_is_killed_resumes_to_the_same_numbers(tmp_path, name, code
 
 @posix_only
 def test_a_full_disk_loses_no_finished_run(tmp_path):
+    thalweg.compare("sphere", "pso", runs=1, budget=40, out=tmp_path, workers=1)
+
     def fill_disk():
         import resource
 
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
     done = subprocess.run(
-        command(tmp_path, 60), capture_output=True, text=True, preexec_fn=fill_disk
+        command(tmp_path, 100_000), capture_output=True, text=True, preexec_fn=fill_disk
     )
     assert done.returncode == 1
     assert "Stored runs are safe" in done.stderr
     assert "Traceback" not in done.stderr
-    check_resumes(tmp_path, 60)
+    check_resumes(tmp_path, len(stored_runs(tmp_path)) + 5)
 
 
 def test_format_version_1_is_read():

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thalweg.api.run import minimize
+from thalweg.api.run import ToldProblem, minimize
 from thalweg.arrays import Vector
 from thalweg.errors import InputError
 from thalweg.problems.problem import Problem
@@ -44,7 +44,7 @@ class Optimizer:
         if refused := [key for key in _NOT_FOR_CALLERS if key in keywords]:
             raise InputError(f"Optimizer takes no {refused[0]}, since you do the evaluating.")
         self._exchange = exchange = _Exchange()
-        problem = Problem(
+        problem = ToldProblem(
             exchange,
             bounds,
             name="ask/tell",
@@ -148,9 +148,6 @@ class _Exchange:
         if (values := self.values.get()) is None:
             raise _Closed
         return values
-
-    def fingerprint(self) -> str:
-        return "ask/tell"
 
     def serve(self, problem: Problem, keywords: dict[str, Any]) -> None:
         try:

@@ -13,13 +13,29 @@ import attrs
 
 from thalweg.api import lookup
 from thalweg.errors import InputError, ReplayWarning
+from thalweg.evaluation.recheck import gather, recheck
 from thalweg.evaluation.settings import Settings
 from thalweg.journal.file import Journal
-from thalweg.journal.replay import Diverged, Replay, check_settings
+from thalweg.journal.replay import (
+    Diverged,
+    Replay,
+    changed,
+    check_settings,
+    record_source,
+    recorded_source,
+    stored_values,
+)
 from thalweg.problems.problem import Problem
 from thalweg.result import Progress, Result
 from thalweg.search.algorithms import Algorithm, algorithm_spec, check_fit
 from thalweg.search.driver import Driver
+
+
+class ToldProblem(Problem):
+    """A problem whose values its caller tells, so that there is no objective to inspect or ask."""
+
+    def fingerprint(self) -> str:
+        return "ask/tell"
 
 
 def minimize(
@@ -68,8 +84,9 @@ def minimize(
         batch: How many points an algorithm should offer at once; by default, the workers.
         timeout: Seconds after which one evaluation is killed, and fails.
         on_error: "raise" ends the run with the objective's exception; "skip" counts a failure.
-        journal: A file that keeps each evaluation. The same call again resumes from it.
-        trust_journal: Resume although the objective's source has changed.
+        journal: A file that keeps each evaluation. The same call again resumes from it, once two
+            calls outside the budget have shown that its values still hold.
+        trust_journal: Resume without asking whether the objective has changed.
         callback: Gets the `Progress` after each batch of evaluations; True stops the run.
         progress: Show a bar on a terminal or in a notebook.
 
@@ -119,21 +136,18 @@ def solve(problem: Problem, algorithm: Algorithm, settings: Settings) -> Result:
         report = stack.enter_context(_reporter(problem.name, budget, settings))
         if journal is None:
             return Driver(problem, algorithm, settings, None).run(report)
-        identity = {
-            "space": problem.space.describe(),
-            "algorithm": algorithm_spec(algorithm),
-            "seed": seed,
-            "x0": problem.x0,
-            "maximize": problem.maximize,
-            "noisy": problem.noisy,
-        }
-        check_settings(journal, identity, _source(problem), settings.trust_journal)
+        rechecks = _resume(journal, problem, algorithm, settings)
         while True:
             replay = Replay(journal, budget, settings.at_once)
             try:
-                return Driver(problem, algorithm, settings, replay).run(report)
+                result = Driver(problem, algorithm, settings, replay).run(report)
+                return _with_reuse(result, replay, rechecks)
             except Diverged:
                 journal.append({"restart": True})
+            except BaseException as error:
+                if isinstance(partial := getattr(error, "result", None), Result):
+                    vars(error)["result"] = _with_reuse(partial, replay, rechecks)
+                raise
             finally:
                 replay.close()
             warnings.warn(
@@ -142,6 +156,46 @@ def solve(problem: Problem, algorithm: Algorithm, settings: Settings) -> Result:
                 ReplayWarning,
                 stacklevel=3,
             )
+
+
+def _resume(journal: Journal, problem: Problem, algorithm: Algorithm, settings: Settings) -> int:
+    """Make the journal ready for this run or refuse it, and return the calls that this took."""
+    identity = {
+        "space": problem.space.describe(),
+        "algorithm": algorithm_spec(algorithm),
+        "seed": settings.seed,
+        "x0": problem.x0,
+        "maximize": problem.maximize,
+        "noisy": problem.noisy,
+    }
+    source, calls = _source(problem), 0
+    journal.forget_outage()
+    check_settings(journal, identity, source)
+    recorded = recorded_source(journal)
+    if not settings.trust_journal:
+        if recorded not in (None, source):
+            raise changed(journal, "its source, command or data is not the same")
+        can_be_asked = not isinstance(problem, ToldProblem)
+        if can_be_asked and (evidence := gather(stored_values(journal), problem.maximize)):
+            change, calls = recheck(problem, settings, evidence)
+            if change:
+                raise changed(journal, change)
+    if recorded != source:
+        record_source(journal, source)
+    if count := sum("x" in record for record in journal.records()):
+        from thalweg import terminal
+
+        checked = f"checked by {calls:,} more" if calls else "unchecked"
+        terminal.note(
+            f"Resuming {journal.path}: {count:,} evaluation{'s' * (count > 1)} reused, {checked}."
+        )
+    return calls
+
+
+def _with_reuse(result: Result, replay: Replay, rechecks: int) -> Result:
+    # The budget may have cut the last batch that was recalled.
+    reused = min(replay.reused, result.nfev + result.njev)
+    return attrs.evolve(result, reused=reused, rechecks=rechecks)
 
 
 def _source(problem: Problem) -> str:

@@ -12,10 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_CHANGING_METHODS = (
-    *("append", "add", "extend", "insert", "setdefault", "update"),
-    *("clear", "discard", "pop", "remove"),
-)
 
 
 def function_source(function: types.FunctionType) -> Iterator[object]:
@@ -62,32 +58,19 @@ def names_rebound(code: types.CodeType) -> set[str]:
     return _operands(code, ("STORE_GLOBAL", "STORE_DEREF"))
 
 
-def attributes_set(code: types.CodeType) -> set[str]:
-    """Return the attributes that code assigns to."""
-    return _operands(code, ("STORE_ATTR",))
-
-
-def names_changed(code: types.CodeType) -> set[str]:
-    """Return the variables and attributes that code adds to, takes from or sets an item of."""
-    steps = list(dis.get_instructions(code))
-    # In `self.log["x"].append(x)`, each link of the chain starts where the whole does.
-    starts = {
-        _start(step)
-        for step in steps
-        if step.opname == "STORE_SUBSCR"
-        or (step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _CHANGING_METHODS)
-    }
-    names = {s.argval for s in steps if isinstance(s.argval, str) and _start(s) in starts}
-    return names.union(*map(names_changed, _inner(code)))
-
-
 def is_users(file: str | None) -> bool:
     """Say whether code comes from the user rather than from Python or an installed library."""
     return file is not None and not file.startswith(_library_folders())
 
 
-def _start(step: dis.Instruction) -> object:
-    return step.positions and (step.positions.lineno, step.positions.col_offset)
+def is_users_function(value: object) -> bool:
+    """Say whether `value` is a function that the user wrote, rather than a library or attrs."""
+    if not isinstance(value, types.FunctionType):
+        return False
+    file = value.__code__.co_filename
+    # Methods that attrs and dataclasses generate have no source, and only repeat their fields.
+    is_generated = file.startswith(("<attrs", "<str")) and value.__name__.endswith("__")
+    return is_users(file) and not (is_generated and value.__name__ != "__call__")
 
 
 def _module(function: types.FunctionType) -> ast.Module:

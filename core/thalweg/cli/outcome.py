@@ -38,6 +38,10 @@ def _facts(result: Result, problem: Problem) -> list[tuple[str, str]]:
         facts.append(("violation", number(result.violation)))
     facts += [(name, number(v)) for name, v in result.metrics.items() if isinstance(v, float)]
     facts.append(("evaluations", f"{round(result.spent):,} of {result.budget:,}"))
+    if result.reused:
+        facts.append(("reused from the journal", number(result.reused)))
+    if result.rechecks:
+        facts.append(("calls to check it", number(result.rechecks)))
     if result.failures:
         facts.append(("failures", number(result.failures)))
     facts += [("iterations", number(result.nit)), ("seconds", number(result.seconds, 3))]

@@ -1,5 +1,6 @@
 """The journal file: a header, then one line of JSON for each evaluation as it finishes."""
 
+import errno
 import json
 import os
 import sys
@@ -14,8 +15,9 @@ from thalweg.files import to_json, write_csv
 Record: TypeAlias = dict[str, Any]
 
 FORMAT = "thalweg-journal"
-VERSION = 1
+VERSION = 2
 _OPENING = f'{{"format": "{FORMAT}"'.encode()
+_NOT_SUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 # The fields that each kind of line must have.
 _KINDS = (
     {"n", "x", "f"},
@@ -31,6 +33,8 @@ _KINDS = (
 class Journal:
     """A journal held for writing; no other process or run can hold it meanwhile.
 
+    Where the file system has no locks, the second of two runs stops at its first write.
+
     A line reaches the operating system before `append` returns, which is enough to survive the
     process. A thread then syncs it to the disk at once, so that no evaluation waits for that.
     """
@@ -42,15 +46,20 @@ class Journal:
         except OSError as error:
             raise InputError(f"Cannot open the journal {path}: {error.strerror}.") from None
         try:
-            self._lock()
+            self._is_locked = self._lock()
             self.header: Record | None = None
             self._length = 0
-            for record, self._length in _scan(self.path):  # noqa: B020
+            self._outage: int | None = None  # Where the errors at the end begin.
+            for record, end in _scan(self.path):
                 self.header = self.header or record
+                if "x" in record:
+                    self._outage = (self._outage or self._length) if "error" in record else None
+                self._length = end
         except BaseException:
             self._file.close()
             raise
-        self._torn = self._length < self.path.stat().st_size
+        self._size = self.path.stat().st_size
+        self._torn = self._length < self._size
         self._written = threading.Event()
         self._closing = False
         self._sync_error: OSError | None = None
@@ -62,6 +71,11 @@ class Journal:
         self._length, self._torn = 0, True
         self.header = {"format": FORMAT, "version": VERSION, **settings}
         self.append(self.header)
+
+    def forget_outage(self) -> None:
+        """Drop the unbroken run of errors at the end. The file keeps them until it is added to."""
+        if self._outage is not None:
+            self._length, self._torn, self._outage = self._outage, True, None
 
     def records(self) -> Iterator[Record]:
         """Yield the records after the header that are there now."""
@@ -78,6 +92,8 @@ class Journal:
         try:
             if self._sync_error:
                 raise self._sync_error
+            if not self._is_locked and os.fstat(self._file.fileno()).st_size != self._size:
+                raise self._in_use()
             if self._torn:
                 self._file.truncate(self._length)
             self._torn = True
@@ -90,7 +106,7 @@ class Journal:
                 f"Cannot write the journal {self.path}: {error.strerror}. What it holds is safe; "
                 "the same call resumes from there."
             ) from error
-        self._length += len(data)
+        self._size = self._length = self._length + len(data)
         self._written.set()
 
     def close(self) -> None:
@@ -100,7 +116,7 @@ class Journal:
         self._syncer.join()
         self._file.close()
 
-    def _lock(self) -> None:
+    def _lock(self) -> bool:
         try:
             if sys.platform == "win32":
                 import msvcrt
@@ -112,10 +128,16 @@ class Journal:
 
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
-            raise InputError(
-                f"The journal {self.path} is in use by another process or run. "
-                "Wait for it to end, close() its Optimizer, or name another file."
-            ) from None
+            raise self._in_use() from None
+        except OSError:  # Network and cluster file systems are often mounted without locks.
+            return False
+        return True
+
+    def _in_use(self) -> InputError:
+        return InputError(
+            f"The journal {self.path} is in use by another process or run. "
+            "Wait for it to end, close() its Optimizer, or name another file."
+        )
 
     def _sync(self) -> None:
         last = False
@@ -126,7 +148,8 @@ class Journal:
             try:
                 os.fsync(self._file.fileno())
             except OSError as error:
-                self._sync_error = error
+                if error.errno not in _NOT_SUPPORTED:
+                    self._sync_error = error
 
 
 def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
@@ -188,9 +211,9 @@ def _scan(path: Path) -> Iterator[tuple[Record, int]]:
                 if line.endswith(b"\n") and file.read(1):
                     raise InputError(f"Line {number} of the journal {path} is damaged; delete it.")
                 return
-            if number == 1 and record.get("version") != VERSION:
+            if number == 1 and record.get("version") not in range(1, VERSION + 1):
                 raise InputError(
                     f"The journal {path} has format version {record.get('version')}, and this "
-                    f"release reads version {VERSION}. Upgrade Thalweg."
+                    f"release reads up to version {VERSION}. Upgrade Thalweg."
                 )
             yield record, file.tell()

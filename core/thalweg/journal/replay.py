@@ -14,7 +14,7 @@ import numpy as np
 from thalweg.arrays import Matrix, Vector
 from thalweg.errors import InputError, describe_error
 from thalweg.files import plain
-from thalweg.journal.file import Journal, Record
+from thalweg.journal.file import VERSION, Journal, Record
 from thalweg.parallel.pool import Failed
 from thalweg.problems.calls import Answer, Layout, Request
 
@@ -25,7 +25,7 @@ class Diverged(BaseException):
     """The run no longer asks for what the journal holds."""
 
 
-def check_settings(journal: Journal, settings: Mapping[str, Any], source: str, trust: bool) -> None:
+def check_settings(journal: Journal, settings: Mapping[str, Any], source: str) -> None:
     """Begin a new journal, or refuse one that belongs to another run."""
     # With no evaluation in it there is nothing to mix up, as after a mistyped command.
     if journal.header is None or not any("x" in record for record in journal.records()):
@@ -41,16 +41,34 @@ def check_settings(journal: Journal, settings: Mapping[str, Any], source: str, t
                 f"{_SETTING_WORDS.get(name, name)}: {recorded!s:.100} there, {value!s:.100} now. "
                 "Use the same, or name another file."
             )
-    sources = [record["source"] for record in journal.records() if "source" in record]
-    if [journal.header["source"], *sources][-1] == source:
-        return
-    if not trust:
-        raise InputError(
-            f"The objective's source, command or data has changed since the journal {journal.path} "
-            "was written. If its values still hold, pass trust_journal=True (--trust-journal); "
-            "otherwise name another file."
-        )
-    journal.append({"source": source})
+
+
+def recorded_source(journal: Journal) -> str | None:
+    """Return the objective's latest checksum, unless an earlier format computed it."""
+    assert journal.header is not None
+    *_, last = journal.header, *(record for record in journal.records() if "source" in record)
+    return last["source"] if last.get("version") == VERSION else None
+
+
+def record_source(journal: Journal, source: str) -> None:
+    """Note that the stored values hold for the objective with this checksum."""
+    journal.append({"source": source, "version": VERSION})
+
+
+def stored_values(journal: Journal) -> Iterator[tuple[Vector, Answer | None]]:
+    """Yield each point at which the objective was evaluated, with its answer; None is an error."""
+    for record in journal.records():
+        if "x" in record and "request" not in record:
+            yield np.array(record["x"], dtype=float), _answer(record)
+
+
+def changed(journal: Journal, how: str) -> InputError:
+    """Return the refusal of a journal whose values may no longer hold."""
+    return InputError(
+        f"The objective has changed since the journal {journal.path} was written: {how}. If the "
+        "stored values still hold, pass trust_journal=True (--trust-journal); otherwise name "
+        "another file."
+    )
 
 
 class Replay:
@@ -65,6 +83,7 @@ class Replay:
         self._wanted = (budget, batch)
         self.restarts = sum("restart" in record for record in journal.records())
         self._records = (record for record in journal.records() if "source" not in record)
+        self.reused = 0
         self._number = 0
         self._next: Record | None = None
         self.budget, self.batch = self._wanted
@@ -83,6 +102,7 @@ class Replay:
         for _ in range(self.restarts):
             for record in itertools.takewhile(lambda r: "restart" not in r, self._records):
                 if "x" in record:
+                    self.reused += 1
                     yield record.get("request", "value"), np.array(record["x"]), _answer(record)
         if (first := next(self._records, None)) is None:
             self._journal.append({"n": 0, "budget": self.budget, "batch": self.batch})
@@ -115,6 +135,7 @@ class Replay:
             if wanted != (self.budget, self.batch):
                 self.budget, self.batch = wanted
                 self._journal.append({"n": self._number, "budget": wanted[0], "batch": wanted[1]})
+        self.reused += len(answers)
         return answers
 
     def record(self, request: Request, points: Matrix, outcome: Answer | Failed) -> None:

@@ -82,20 +82,21 @@ def conduct(
     plan = make_plan(request)
     limits, interrupt = Limits(request.settings.patience, request.settings.timeout), None
     with Store.writing(request.out, plan.outline) as store:
-        runner = Runner(plan, store)
-        if notes:
-            _announce(plan, store, runner.missing, workers)
+        runner, total, reused = Runner(plan, store), plan.outline.total_runs, 0
         try:
-            if runner.missing:
+            with workers.hire(plan.trials, limits, total) as dispatch:
+                runner.check(dispatch)
+                reused = total - runner.missing
+                if notes or reused:
+                    _announce(plan, store, runner.missing, workers)
                 with (
-                    workers.hire(plan.trials, limits, runner.missing) as dispatch,
-                    terminal.progress(runner.missing, "Runs") if progress else _no_bar() as advance,
+                    terminal.progress(runner.missing, "Runs") if progress else _no_bar() as advance
                 ):
                     runner.run(dispatch, advance)
         except KeyboardInterrupt as error:
             interrupt = error
         # Its own outline, since another comparison in the same folder may have replaced it.
-        study = Study(store.snapshot(), plan.outline)
+        study = Study(store.snapshot(), plan.outline, reused=reused)
     if interrupt is None:
         return study
     if notes:
@@ -116,7 +117,9 @@ def _announce(plan: Plan, store: Store, missing: int, workers: Workers) -> None:
             f"Set aside {counted(outdated, 'stored run')} with other settings, data or source code."
         )
     if stored := outline.total_runs - missing:
-        terminal.note(f"{stored:,} of {counted(outline.total_runs, 'run')} found in the store.")
+        terminal.note(
+            f"{stored:,} of {counted(outline.total_runs, 'run')} found, checked and reused."
+        )
     if missing:
         least, *_, most = sorted(2 * [facts.budget for facts in outline.problems])
         budget = f"{least:,}" if least == most else f"{least:,} to {most:,}"

@@ -11,12 +11,13 @@ import threading
 from collections.abc import Callable
 from concurrent import futures
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import attrs
 
-from thalweg.result import Result
 from thalweg.study.watchdog import Limits, Watchdog, judge_frozen
+
+T = TypeVar("T")
 
 if sys.platform == "win32":
     _SPARE_SIGNAL = signal.SIGBREAK
@@ -33,7 +34,7 @@ class Host(Protocol):
 
     limits: Limits
 
-    def run(self, work: Callable[[], Result], watchdog: Watchdog) -> Result:
+    def run(self, work: Callable[[], T], watchdog: Watchdog) -> T:
         """Return what `work` does, or raise `Hung`."""
 
 
@@ -44,7 +45,7 @@ class WorkerProcess:
     limits: Limits
     alarms: Path
 
-    def run(self, work: Callable[[], Result], watchdog: Watchdog) -> Result:
+    def run(self, work: Callable[[], T], watchdog: Watchdog) -> T:
         return self._sentry.run(work, watchdog)
 
     def alarm(self, process: int) -> str | None:
@@ -86,7 +87,7 @@ class MainThread:
         self._users_handler = signal.signal(_SPARE_SIGNAL, self._end_run)
         self._sentry = _Sentry(limits, self._interrupt)
 
-    def run(self, work: Callable[[], Result], watchdog: Watchdog) -> Result:
+    def run(self, work: Callable[[], T], watchdog: Watchdog) -> T:
         self._reason, self._is_running = "", True
         try:
             return self._sentry.run(work, watchdog)
@@ -115,8 +116,8 @@ class BorrowedThread:
 
     limits: Limits
 
-    def run(self, work: Callable[[], Result], watchdog: Watchdog) -> Result:
-        outcome: futures.Future[Result] = futures.Future()
+    def run(self, work: Callable[[], T], watchdog: Watchdog) -> T:
+        outcome: futures.Future[T] = futures.Future()
 
         def carry_out() -> None:
             try:
@@ -152,7 +153,7 @@ class _Sentry:
         self._thread = threading.Thread(target=self._patrol, daemon=True)
         self._thread.start()
 
-    def run(self, work: Callable[[], Result], watchdog: Watchdog) -> Result:
+    def run(self, work: Callable[[], T], watchdog: Watchdog) -> T:
         self._watchdog = watchdog
         try:
             return work()

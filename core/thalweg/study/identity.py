@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from thalweg.checksum.fingerprint import fingerprint
+from thalweg.checksum.fingerprint import fingerprint, is_plain
 from thalweg.files import plain
 from thalweg.options import describe_options
 from thalweg.plugins import registry
@@ -32,7 +32,7 @@ def describe_algorithm(algorithm: Algorithm) -> dict[str, Any]:
         "algorithm": algorithm_spec(algorithm),
         "options": plain(options if len(stages) > 1 else options[0]),
         "plugin": ", ".join(dict.fromkeys(plugins)),
-        "source_checksum": _checksum(lambda: [source, kinds, options]),
+        "source_checksum": _checksum(lambda: [source, kinds, options, [*map(_constants, foreign)]]),
     }
 
 
@@ -67,6 +67,13 @@ def package_checksums(subject: Algorithm | Problem) -> dict[str, str]:
                     digest.update(file.read_bytes())
             checksums[name] = digest.hexdigest()
     return checksums
+
+
+def _constants(algorithm: object) -> dict[str, object]:
+    """Return an algorithm's plain attributes: settings, since a run changes only a copy."""
+    owners = [*type(algorithm).__mro__[::-1], algorithm]
+    attributes = {n: v for owner in owners for n, v in getattr(owner, "__dict__", {}).items()}
+    return {n: v for n, v in attributes.items() if not n.startswith("__") and is_plain(v)}
 
 
 def _checksum(parts: Callable[[], object]) -> str:

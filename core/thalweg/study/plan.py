@@ -59,7 +59,7 @@ def make_plan(request: Request) -> Plan:
             # The labels count too, so that two pairs of one study can never share their runs.
             key = fingerprint(label, name, shared, origins[name]["source_checksum"])
             pairs.append(Pair(label, name, key, None, origins[name] | shared))
-            trials[key] = Trial(problem, algorithm, terms, is_timed, stand_in)
+            trials[key] = Trial(problem, algorithm, terms, is_timed, bool(request.out), stand_in)
     if not trials:
         raise InputError(
             f"Nothing can run. For {pairs[0].algorithm} on {pairs[0].problem}: {pairs[0].mismatch} "

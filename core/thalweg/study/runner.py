@@ -1,15 +1,15 @@
-"""Carry out the runs that a store lacks, and commit each as it ends."""
+"""Check the runs that a store has, carry out those that it lacks, and commit each as it ends."""
 
 from collections.abc import Callable, Iterator
 
 from thalweg.errors import describe_error
 from thalweg.parallel.pool import Failed, Overdue
-from thalweg.study.hosts import Hung
+from thalweg.study.evidence import Stale
 from thalweg.study.plan import Plan
 from thalweg.study.store import Store
 from thalweg.study.trial import Job, Row
 from thalweg.study.watchdog import HUNG
-from thalweg.study.workers import Dispatch
+from thalweg.study.workers import Dispatch, Outcome
 
 
 class Runner:
@@ -17,11 +17,23 @@ class Runner:
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self._plan, self._store, self._settings = plan, store, plan.outline.settings
-        runs = self._settings.runs
-        self._finished = {p.key: store.finished(p, runs) for p in plan.outline.pairs if p.key}
-        self._has_finished = {key for key, marks in self._finished.items() if any(marks)}
+        self._pairs = {pair.key: pair for pair in plan.outline.pairs if pair.key}
         self._hangs: dict[str, str] = {}
-        self.missing = sum(marks.count(0) for marks in self._finished.values())
+        self._take_stock()
+
+    def check(self, dispatch: Dispatch) -> None:
+        """Set aside the runs that would now go otherwise, and bring back those that hold again."""
+        shelves = self._store.shelves()
+        held = [key for key in self._pairs if self._store.has_finished(key)]
+        stale = self._stale(dispatch, held, None)
+        self._store.shelve(stale, max(shelves, default=0) + 1)
+        wanted = stale | (self._pairs.keys() - held)
+        for shelf in sorted(shelves, reverse=True):
+            held = [key for key in wanted if self._store.has_finished(key, shelf)]
+            sound = set(held) - self._stale(dispatch, held, shelf)
+            self._store.restore(sound, shelf)
+            wanted -= sound
+        self._take_stock()
 
     def run(self, dispatch: Dispatch, advance: Callable[[], None]) -> None:
         """Run what is missing. A run whose worker died gets one more try: it may be innocent."""
@@ -38,15 +50,33 @@ class Runner:
                 self._keep(job, outcome)
                 advance()
 
+    def _take_stock(self) -> None:
+        runs = self._settings.runs
+        self._finished = {key: self._store.finished(p, runs) for key, p in self._pairs.items()}
+        self._has_finished = {key for key, marks in self._finished.items() if any(marks)}
+        self.missing = sum(marks.count(0) for marks in self._finished.values())
+
+    def _stale(self, dispatch: Dispatch, keys: list[str], shelf: int | None) -> set[str]:
+        """Return the pairs that are not confirmed, as by a check that crashes or hangs."""
+        found = ((key, self._store.evidence(key, shelf)) for key in keys)
+        jobs = (Job(key, stored[0], evidence=stored[1]) for key, stored in found if stored)
+        outcomes = {job.key: outcome for job, outcome in dispatch(jobs)}
+        # What one pair learns of its problem holds for every algorithm's runs on it.
+        changed = {self._pairs[k].problem for k, why in outcomes.items() if why is Stale.PROBLEM}
+        sound = {key for key, why in outcomes.items() if why is None}
+        return {key for key in keys if key not in sound or self._pairs[key].problem in changed}
+
     def _jobs(self) -> Iterator[Job]:
         # Round by round, so that the time left is steady and a study cut short is still balanced.
         for run in range(self._settings.runs):
             for key, marks in self._finished.items():
                 if not marks[run]:
-                    yield key, run, "" if key in self._has_finished else self._hangs.get(key, "")
+                    yield Job(
+                        key, run, "" if key in self._has_finished else self._hangs.get(key, "")
+                    )
 
-    def _keep(self, job: Job, outcome: Row | Hung | Failed) -> None:
-        key, run, _ = job
+    def _keep(self, job: Job, outcome: Outcome) -> None:
+        key, run = job.key, job.run
         if isinstance(outcome, Row):
             self._has_finished.add(key)
         else:

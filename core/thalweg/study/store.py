@@ -1,10 +1,17 @@
-"""The SQLite file of a study. Runs are only ever added, each in a transaction of its own."""
+"""The SQLite file of a study. Runs are added or set aside, and never changed.
+
+It has a rollback journal, since a write-ahead log needs shared memory, which a folder on a network
+cannot give.
+"""
 
 import contextlib
 import json
 import sqlite3
+import sys
+import tempfile
+import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +27,8 @@ from thalweg.study.trial import Row
 FILE_NAME = "study.sqlite"
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Thal")
+# A commit waits for the disk, so runs that end within this time share one.
+_COMMIT_SECONDS = 0.05
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 PRAGMA application_id = {_APPLICATION_ID};
@@ -32,7 +41,15 @@ CREATE TABLE IF NOT EXISTS runs (
     key TEXT NOT NULL REFERENCES pairs, run INTEGER NOT NULL, result TEXT NOT NULL,
     versions TEXT NOT NULL, history BLOB NOT NULL, x TEXT NOT NULL, PRIMARY KEY (key, run)
 );
+CREATE TABLE IF NOT EXISTS evidence (
+    key TEXT PRIMARY KEY REFERENCES pairs, run INTEGER NOT NULL, standing REAL NOT NULL,
+    record TEXT NOT NULL
+);
 COMMIT;
+"""
+_KEEP_EVIDENCE = """
+INSERT INTO evidence VALUES (?1, ?2, ?3, ?4) ON CONFLICT (key)
+DO UPDATE SET run = ?2, standing = ?3, record = ?4 WHERE ?3 < standing
 """
 
 
@@ -46,6 +63,10 @@ class Store:
                 self._path or "", timeout=60, isolation_level=None, check_same_thread=False
             )
         weakref.finalize(self, self._db.close)
+        self._waiting: list[tuple[str, int, Row]] = []
+        self._committing = threading.Lock()
+        self._timer: threading.Timer | None = None
+        self._has_failed = False
 
     @classmethod
     @contextlib.contextmanager
@@ -54,6 +75,7 @@ class Store:
         try:
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
+                _require_locks(folder)
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         store = cls(folder)
@@ -61,8 +83,11 @@ class Store:
         try:
             yield store
         finally:
-            if folder:
-                store._close_as_one_file()
+            if store._timer is not None:
+                store._timer.cancel()
+                store._timer.join()
+            with contextlib.closing(store._db) if folder else contextlib.nullcontext():
+                store._commit()
 
     @classmethod
     def reading(cls, location: Path) -> Self:
@@ -81,6 +106,7 @@ class Store:
 
     def snapshot(self) -> Self:
         """Return the store as it is now, in a form that holds no file open in the user's folder."""
+        self._commit()
         if self._path is None:
             return self
         copy = type(self)()
@@ -95,8 +121,41 @@ class Store:
         return Outline.from_dict(json.loads(text))
 
     def add(self, key: str, run: int, row: Row) -> None:
+        """Keep a run. It is on the disk a moment later, whatever the caller does meanwhile."""
+        with self._committing:
+            self._waiting.append((key, run, row))
+            if len(self._waiting) == 1:
+                self._timer = threading.Timer(_COMMIT_SECONDS, self._commit_unattended)
+                self._timer.start()
+        if self._has_failed:
+            self._commit()
+
+    def evidence(self, key: str, shelf: int | None) -> tuple[int, str] | None:
+        """Return the run by which a pair is checked, and its record."""
+        query = "SELECT run, record FROM evidence WHERE key = ?"
         with self._explained():
-            self._db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", (key, run, *row))
+            found: tuple[int, str] | None = self._db.execute(query, [_on(key, shelf)]).fetchone()
+        return found
+
+    def has_finished(self, key: str, shelf: int | None = None) -> bool:
+        """Say whether a pair has any run that could be reused."""
+        query = "SELECT 1 FROM runs WHERE key = ? AND json_extract(result, '$.stop') != 'error'"
+        with self._explained():
+            return self._db.execute(query, [_on(key, shelf)]).fetchone() is not None
+
+    def shelves(self) -> set[int]:
+        """Return the numbers under which runs have been set aside."""
+        with self._explained():
+            keys = self._db.execute("SELECT key FROM evidence WHERE key LIKE '%@%'")
+            return {int(key.partition("@")[2]) for (key,) in keys}
+
+    def shelve(self, keys: Iterable[str], shelf: int) -> None:
+        """Set the runs of these pairs aside."""
+        self._move([(key, _on(key, shelf)) for key in keys])
+
+    def restore(self, keys: Iterable[str], shelf: int) -> None:
+        """Bring back the runs of these pairs."""
+        self._move([(_on(key, shelf), key) for key in keys])
 
     def finished(self, pair: Pair, runs: int) -> bytearray:
         """Mark the runs that need no repeat. One that ended in an error does: it may be passing."""
@@ -130,6 +189,42 @@ class Store:
         with self._explained():
             yield from self._db.execute(query, (pair.key, runs))
 
+    def _move(self, moves: list[tuple[str, str]]) -> None:
+        with self._transaction():
+            self._db.executemany(
+                "INSERT OR IGNORE INTO pairs "
+                "SELECT ?2, problem, algorithm, provenance FROM pairs WHERE key = ?1",
+                moves,
+            )
+            self._db.executemany("UPDATE OR REPLACE runs SET key = ?2 WHERE key = ?1", moves)
+            self._db.executemany("UPDATE OR REPLACE evidence SET key = ?2 WHERE key = ?1", moves)
+
+    def _commit(self) -> None:
+        with self._committing:
+            if not self._waiting:
+                return
+            with self._transaction():
+                for key, run, row in self._waiting:
+                    texts = row.result, row.versions, row.history, row.x
+                    self._db.execute(
+                        "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", (key, run, *texts)
+                    )
+                    if row.evidence is not None:
+                        self._db.execute(_KEEP_EVIDENCE, (key, run, row.standing, row.evidence))
+            self._waiting, self._has_failed = [], False
+
+    def _commit_unattended(self) -> None:
+        try:
+            self._commit()
+        except ThalwegError:
+            self._has_failed = True  # The next call tries again, where the error can be raised.
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
     def _begin(self, outline: Outline) -> None:
         pairs = [
             (pair.key, pair.problem, pair.algorithm, to_json(pair.provenance))
@@ -137,18 +232,12 @@ class Store:
             if pair.key
         ]
         with self._explained():
-            blank = self._is_blank()
-            # A commit to the write-ahead log outlives the process without waiting for the disk.
-            self._db.execute("PRAGMA journal_mode = WAL")
-            self._db.execute("PRAGMA synchronous = NORMAL")
-            if blank:
-                self._db.executescript(_SCHEMA)
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE")
-                self._db.executemany("REPLACE INTO pairs VALUES (?, ?, ?, ?)", pairs)
-                self._db.execute(
-                    "REPLACE INTO study VALUES (1, ?)", [to_json(attrs.asdict(outline))]
-                )
+            self._is_blank()
+            self._db.execute("PRAGMA journal_mode = DELETE")
+            self._db.executescript(_SCHEMA)
+        with self._transaction():
+            self._db.executemany("REPLACE INTO pairs VALUES (?, ?, ?, ?)", pairs)
+            self._db.execute("REPLACE INTO study VALUES (1, ?)", [to_json(attrs.asdict(outline))])
 
     def _is_blank(self) -> bool:
         """Say whether the database is new, and refuse one that is not a study of this format."""
@@ -165,13 +254,6 @@ class Store:
             )
         return not tables
 
-    def _close_as_one_file(self) -> None:
-        # A file left in WAL mode cannot be read from a read-only folder. The change fails on a
-        # full disk or beside another reader; the log then stays, and the next opening merges it.
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(self._db):
-            self._db.execute("PRAGMA busy_timeout = 0")
-            self._db.execute("PRAGMA journal_mode = DELETE")
-
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -182,10 +264,32 @@ class Store:
                     f"Cannot keep the runs in a temporary file: {error}. Give a folder with --out."
                 ) from error
             raise ThalwegError(
-                f"Cannot use {self._path}: {error}. Stored runs are safe. Check the disk's space "
-                "and the folder's permissions, then repeat the command."
+                f"Cannot use {self._path}: {error}. Stored runs are safe. Check the disk's space, "
+                "the folder's permissions and that its file system has locks, then repeat the "
+                "command."
             ) from error
         except sqlite3.DatabaseError as error:
             raise InputError(
                 f"Cannot read {self._path}: {error}. Choose another folder."
             ) from error
+
+
+def _on(key: str, shelf: int | None) -> str:
+    return key if shelf is None else f"{key}@{shelf}"
+
+
+def _require_locks(folder: Path) -> None:
+    """Refuse a file system without locks, which SQLite would take for a busy database."""
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    # A folder that cannot be written to is SQLite's to report.
+    with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=folder) as probe:
+        try:
+            fcntl.lockf(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            raise InputError(
+                f"The file system of {folder} has no locks ({error.strerror}), and a study needs "
+                "them. Choose a folder on a local disk, and copy it there afterwards."
+            ) from None

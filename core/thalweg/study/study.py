@@ -26,8 +26,12 @@ class Study:
     `thalweg.compare` returns one, and `Study.load` reads one from the folder it was stored in.
     """
 
-    def __init__(self, store: Store, outline: Outline, rank_by: str | None = None) -> None:
+    def __init__(
+        self, store: Store, outline: Outline, rank_by: str | None = None, reused: int = 0
+    ) -> None:
         self._store = store
+        self.reused = reused
+        """How many runs `compare` took from its folder, rather than carrying them out."""
         self.outline = outline
         """The study's settings, problems and algorithms, and where each came from."""
         self._analysis = Analysis(self.outline, store, rank_by or self.outline.settings.rank_by)
@@ -43,7 +47,7 @@ class Study:
 
     def ranked_by(self, measure: str) -> Self:
         """Return the same runs ranked by loss, evaluations, iterations, time or a metric."""
-        return type(self)(self._store, self.outline, measure)
+        return type(self)(self._store, self.outline, measure, self.reused)
 
     @property
     def runs(self) -> list[dict[str, Any]]:
@@ -96,7 +100,7 @@ class Study:
     def to_dict(self) -> dict[str, Any]:
         """Return the document that `thalweg compare --json` prints."""
         judged = {"rankings": self.rankings, "verdict": self.verdict.splitlines()}
-        return {"runs": self.runs, "summary": self.summary, **judged}
+        return {"runs": self.runs, "summary": self.summary, **judged, "reused": self.reused}
 
     def to_markdown(self) -> str:
         """Return the tables and the verdict as Markdown."""

@@ -9,12 +9,14 @@ import random
 import zlib
 from importlib import metadata
 from pathlib import PurePath
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from thalweg.errors import describe_error
+from thalweg.evaluation.ledger import Ledger
+from thalweg.evaluation.recheck import recheck
 from thalweg.evaluation.settings import Settings
 from thalweg.files import to_json
 from thalweg.plugins.userfiles import FileFunction
@@ -22,13 +24,21 @@ from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
 from thalweg.search.algorithms import Algorithm
 from thalweg.search.driver import Driver
+from thalweg.study.evidence import Opening, Stale, read_record, same_trace
 from thalweg.study.hosts import Host, Hung, MainThread
 from thalweg.study.watchdog import Watchdog
 
-Job: TypeAlias = tuple[str, int, str]
-"""A pair's key, a run's number and any earlier hang: plain data, for any scheduler."""
-
 _LONGEST_MESSAGE = 1000
+_RERUNS = 3  # That must agree with each other, before a difference is not put down to noise.
+
+
+class Job(NamedTuple):
+    """A run to carry out, given how its pair last hung; or to check, given its `evidence`."""
+
+    key: str
+    run: int
+    earlier_hang: str = ""
+    evidence: str | None = None
 
 
 class Row(NamedTuple):
@@ -38,6 +48,9 @@ class Row(NamedTuple):
     versions: str
     history: bytes
     x: str
+    evidence: str | None = None
+    standing: float = math.inf
+    """Lower for a better run. A pair keeps the evidence of its best."""
 
 
 class Terms(NamedTuple):
@@ -54,17 +67,20 @@ class Trial:
     """An algorithm on a problem.
 
     `stand_in` travels to workers in place of a problem that cannot, and loads it from its file.
-    `is_timed` says that the clock may decide the outcome.
+    `is_timed` says that the clock may decide the outcome, and `is_stored` that a later launch
+    may reuse it.
     """
 
     problem: Problem
     algorithm: Algorithm
     terms: Terms
     is_timed: bool
+    is_stored: bool
     stand_in: FileFunction | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Trial, (self.stand_in or self.problem, self.algorithm, self.terms, self.is_timed)
+        problem = self.stand_in or self.problem
+        return Trial, (problem, self.algorithm, self.terms, self.is_timed, self.is_stored)
 
     def seed(self, run: int) -> int:
         """Return a run's seed, which is the same for every algorithm.
@@ -75,6 +91,16 @@ class Trial:
         family = PurePath(self.problem.name.partition(":")[0]).name
         entropy = [zlib.crc32(ascii(family).encode()), run, self.terms.seed]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
+
+    def begin(self, run: int) -> tuple[Problem, Algorithm, Settings]:
+        """Return what a `Driver` needs for a run, and seed the global generators for it."""
+        seed = self.seed(run)
+        # Code that draws from them then repeats too, whoever runs it.
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        settings = Settings(**self.terms._replace(seed=seed)._asdict(), batch=1)
+        # A copy, so that an algorithm that assigns to itself cannot affect its next run.
+        return self.problem, copy.copy(self.algorithm), settings
 
     def failure(self, run: int, message: str) -> Row:
         """Return the row of a run that left no result."""
@@ -93,22 +119,22 @@ class Trials:
     trials: dict[str, Trial]
     host: Host
 
-    def __call__(self, job: Job) -> Row | Hung:
-        key, run, earlier_hang = job
-        trial = self.trials[key]
-        seed = trial.seed(run)
-        # Code that draws from the global generators then repeats too, whoever runs it.
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
+    def __call__(self, job: Job) -> Row | Hung | Stale | None:
+        trial, run = self.trials[job.key], job.run
         if trial.is_timed:
             # Or the first algorithm to need SciPy's solvers would pay for their import.
             importlib.import_module("scipy.optimize")
-        settings = Settings(**trial.terms._replace(seed=seed)._asdict(), batch=1)
         try:
-            # A copy, so that an algorithm that assigns to itself cannot affect its next run.
-            driver = Driver(trial.problem, copy.copy(trial.algorithm), settings, None)
-            watchdog = Watchdog(driver.ledger, self.host.limits, earlier_hang)
-            return _encode(self.host.run(lambda: driver.run(None), watchdog))
+            if job.evidence is not None:
+                return self._check(trial, run, job.evidence)
+            driver = (
+                Opening(*trial.begin(run)) if trial.is_stored else Driver(*trial.begin(run), None)
+            )
+            row = _encode(result := self._drive(driver, job.earlier_hang))
+            if not isinstance(driver, Opening):
+                return row
+            standing = driver.ledger.best.value if row.history else math.inf
+            return row._replace(evidence=driver.record(result), standing=standing)
         except Hung as hung:
             return hung
         except BaseException as error:
@@ -119,6 +145,29 @@ class Trials:
                     attrs.evolve(partial, message=describe_error(error), stop=Stop.ERROR)
                 )
             return trial.failure(run, describe_error(error))
+
+    def _drive(self, driver: Driver, earlier_hang: str = "") -> Result:
+        watchdog = Watchdog(driver.ledger, self.host.limits, earlier_hang)
+        return self.host.run(lambda: driver.run(None), watchdog)
+
+    def _check(self, trial: Trial, run: int, record: str) -> Stale | None:
+        """Ask the objective for a stored run's witnesses, and the algorithm for its opening."""
+        evidence, trace = read_record(record)
+        if evidence is not None:
+            problem, _, settings = trial.begin(run)
+            watchdog = Watchdog(Ledger(0, np.empty(0), np.empty(0)), self.host.limits, "")
+            if self.host.run(lambda: recheck(problem, settings, evidence), watchdog).change:
+                return Stale.PROBLEM
+        if trace is None:
+            return None
+        reruns: list[list[float]] = []
+        for _ in range(_RERUNS):
+            opening = Opening(*trial.begin(run), alone=True)
+            is_cut = self._drive(opening).stop is Stop.SECONDS
+            reruns.append(opening.trace())
+            if is_cut or same_trace(reruns[-1], trace) or not same_trace(reruns[-1], reruns[0]):
+                return None
+        return Stale.ALGORITHM
 
 
 def _encode(result: Result) -> Row:

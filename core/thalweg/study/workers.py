@@ -1,7 +1,6 @@
 """Where a study's runs are carried out: here, in local processes, or on a cluster."""
 
 import contextlib
-import random
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -10,16 +9,18 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import attrs
-import numpy as np
 
 from thalweg.errors import InputError
+from thalweg.evaluation.recheck import global_generators_kept
 from thalweg.evaluation.settings import Settings
 from thalweg.parallel.pool import Failed, Pool
+from thalweg.study.evidence import Stale
 from thalweg.study.hosts import BorrowedThread, Hung, MainThread, WorkerProcess
 from thalweg.study.trial import Job, Row, Trial, Trials
 from thalweg.study.watchdog import Limits
 
-Dispatch: TypeAlias = Callable[[Iterable[Job]], Iterator[tuple[Job, Row | Hung | Failed]]]
+Outcome: TypeAlias = Row | Hung | Failed | Stale | None
+Dispatch: TypeAlias = Callable[[Iterable[Job]], Iterator[tuple[Job, Outcome]]]
 
 
 def usable_cores() -> int:
@@ -56,8 +57,7 @@ class Workers:
         """Start the workers, and yield the function that gives them jobs."""
         with contextlib.ExitStack() as stack:
             # Each run seeds the global generators, which may be this process's.
-            stack.callback(random.setstate, random.getstate())
-            stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+            stack.enter_context(global_generators_kept())
             executor = self.local
             if self.scheduler is not None:
                 executor = stack.enter_context(_cluster(self.scheduler, trials))

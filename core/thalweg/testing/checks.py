@@ -3,6 +3,8 @@
 A check's docstring is what a report says when it passes.
 """
 
+import contextlib
+import io
 import itertools
 import pickle
 import random
@@ -101,7 +103,8 @@ def replay(subject: Subject) -> None:
             journal=journal,
             callback=lambda progress: progress.spent >= whole.spent / 2,
         )
-        resumed = subject.run("a resumed run", _RIPPLES, 150, journal=journal).result
+        with contextlib.redirect_stderr(io.StringIO()):  # The note that a resume gives.
+            resumed = subject.run("a resumed run", _RIPPLES, 150, journal=journal).result
     _expect(
         np.array_equal(resumed.x, whole.x) and resumed.spent == whole.spent,
         "it ended unlike the unbroken run. Depend only on task.rng and the values, not the clock.",

@@ -1,0 +1,117 @@
+"""What a run leaves behind so that a later launch can tell whether it would still go that way."""
+
+import enum
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from thalweg.arrays import Matrix, Vector
+from thalweg.evaluation.recheck import Evidence, gather
+from thalweg.evaluation.settings import Settings
+from thalweg.files import to_json
+from thalweg.problems.calls import Answer, Layout
+from thalweg.problems.problem import Problem
+from thalweg.result import Result, Stop
+from thalweg.search.algorithms import Algorithm
+from thalweg.search.driver import Driver
+
+# A run's opening is a fifth of its budget, up to a limit, and at least its start, a population
+# and one generation.
+_OPENING_SHARE, _LONGEST_OPENING, _LEAST_BATCHES = 0.2, 200, 3
+_MOST_NUMBERS = 2_000_000  # Kept meanwhile: 16 MB.
+_TRACE_ROUNDING = 1e-6  # Finite differences magnify a value's last digit to about 1e-8.
+
+
+class Stale(enum.Enum):
+    """Why a pair's stored runs cannot be used."""
+
+    PROBLEM = enum.auto()
+    ALGORITHM = enum.auto()
+
+
+class Opening(Driver):
+    """A run that keeps its first batches. With `alone`, it ends after them."""
+
+    def __init__(
+        self, problem: Problem, algorithm: Algorithm, settings: Settings, alone: bool = False
+    ) -> None:
+        super().__init__(problem, algorithm, settings, None)
+        self._alone = alone
+        self._length = min(_OPENING_SHARE * self.ledger.budget, _LONGEST_OPENING)
+        self._batches: list[tuple[Matrix, Matrix]] = []
+        self._numbers = 0
+        self._bests: list[tuple[Vector, float]] = []
+
+    def run(self, report: None = None) -> Result:  # type: ignore[override]
+        self._gate.watchers.append(self._watch)
+        self._gate.after_batch = self._step
+        try:
+            return super().run(None)
+        finally:
+            self._gate.watchers.clear()  # A cycle would keep an adapter's copies of the data.
+
+    def trace(self) -> list[float]:
+        """Return a digest of the opening that tolerates rounding, as a checksum would not."""
+        kinds = [*zip(*self._batches, strict=True), *zip(*self._bests, strict=True)]
+        return [_digest(np.concatenate(kind, axis=None)) for kind in kinds]
+
+    def record(self, result: Result) -> str:
+        """Return the witnesses and the trace as JSON. A run that the clock cut has no trace."""
+        space, ledger, layout = self._problem.space, self.ledger, self._gate.layout
+        batches = [(space.points(positions), rows) for positions, rows in self._batches]
+        if batches:  # The start is evaluated as it was given, not by way of its position.
+            batches[0] = self._point[None], batches[0][1]
+        if ledger.best_row is not None:
+            batches.append((ledger.best_point[None], ledger.best_row[None]))
+        sign = np.ones(1 + sum(layout))
+        sign[0] = self._sign
+        evaluations = (
+            (point, Answer(sign * row[None], layout))
+            for points, rows in batches
+            for point, row in zip(points, rows, strict=True)
+        )
+        trace = None if result.stop is Stop.SECONDS else self.trace()
+        return to_json({"witnesses": gather(evaluations, self._problem.maximize), "trace": trace})
+
+    def _watch(self, positions: Matrix, rows: Matrix) -> None:
+        self._batches.append((positions.copy(), rows.copy()))
+        self._numbers += positions.size + rows.size
+
+    def _step(self) -> None:
+        # An adapter's derivatives pass no watcher, and show only in the best that they lead to.
+        ledger = self.ledger
+        self._bests.append((ledger.best.x, ledger.best.value))
+        is_long = ledger.spent >= self._length or self._numbers > _MOST_NUMBERS
+        if is_long and len(self._bests) >= _LEAST_BATCHES:
+            self._gate.watchers.remove(self._watch)
+            self._gate.after_batch = None
+            if self._alone:
+                ledger.end_run(Stop.CALLBACK)
+
+
+def read_record(text: str) -> tuple[Evidence | None, list[float] | None]:
+    """Return the witnesses and the trace of `Opening.record`."""
+    record: dict[str, Any] = json.loads(text)
+    if record["witnesses"] is None:
+        return None, record["trace"]
+    points, rows, layout, scale, has_failures = record["witnesses"]
+    evidence = Evidence(
+        np.array(points), np.array(rows), Layout(*layout), np.array(scale), has_failures
+    )
+    return evidence, record["trace"]
+
+
+def same_trace(one: list[float], other: list[float]) -> bool:
+    """Say whether two openings went the same way, but for rounding."""
+    return len(one) == len(other) and all(
+        math.isclose(a, b, rel_tol=_TRACE_ROUNDING) for a, b in zip(one, other, strict=True)
+    )
+
+
+def _digest(values: Vector) -> float:
+    """Return a sum of positive terms, so that nothing cancels, in which order and sign count."""
+    values = np.arcsinh(np.nan_to_num(values, posinf=0, neginf=0))  # No penalty drowns the rest.
+    weights = 2 + np.cos(np.arange(values.size)) + 0.5 * np.sign(values)
+    return float(np.abs(values) @ weights)
