@@ -1,4 +1,8 @@
-"""The bat algorithm."""
+"""The bat algorithm.
+
+Equation numbers are those of A Comparison of BA, GA, PSO, BP and LM for Training Feed forward
+Neural Networks in e-Learning Context (2012).
+"""
 
 import math
 from typing import Literal
@@ -7,11 +11,14 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_algorithms._shared.population import MAX_SIZE, Walls, populations, uniform_noise
+from thalweg import Matrix, Search, Task, Vector
+from thalweg_algorithms._shared.population import MAX_SIZE, Bounds, populations, uniform_noise
 
-# The walk keeps its length when this share of a generation beats the best point.
-_SUCCESS_RATE = 0.06
-_FINEST_WALK = 1e-13
+SUCCESS_RATE = 0.06
+"""The adaptive walk keeps its length when this share of a generation beats the best point."""
+
+FIRST_WALK, FINEST_WALK = 0.5, 1e-13
+"""Its length at first, and where rounding error ends it, as shares of each range."""
 
 
 @attrs.frozen
@@ -51,44 +58,56 @@ class Bat:
                 f"f_min ({self.f_min:g}) is above f_max ({self.f_max:g}). Set both."
             )
 
-    def search(self, task: thalweg.Task, x0: thalweg.Vector) -> thalweg.Search:
+    def search(self, task: Task, x0: Vector) -> Search:
         for x in populations(task, x0, self.size):
             yield from self._hunt(task, x)
 
-    def _hunt(self, task: thalweg.Task, x: thalweg.Matrix) -> thalweg.Search:
-        """Move one colony until its walk is too short to find anything."""
-        size, value, v = len(x), task.values(x), np.zeros_like(x)
-        best, best_value = x[value.argmin()].copy(), value.min()
+    def _hunt(self, task: Task, x: Matrix) -> Search:
+        """Move one colony, all bats at once, until its walk is too short to find anything."""
+        size, values, v = len(x), task.values(x), np.zeros_like(x)
+        best, best_value = x[values.argmin()].copy(), values.min()
         loudness, pulse_rate = np.full(size, self.loudness), np.full(size, self.pulse_rate)
-        box = Walls(task.lower, task.upper, size)
+        bounds = Bounds(task.lower, task.upper, size)
         frequencies = uniform_noise(task.rng, (size, 1), self.f_min, self.f_max)
         chances = uniform_noise(task.rng, (2, size), 0, 1)
-        directions = uniform_noise(task.rng, x.shape, -1, 1)
-        reach, t = 0.5, 0
-        finest = np.where(task.integral, 0.25 / task.scale, _FINEST_WALK).min()
+        epsilons = uniform_noise(task.rng, x.shape, -1, 1)
+        reach, t = FIRST_WALK, 0
+        # A whole number is not changed by a quarter of a unit.
+        finest = np.where(task.integral, 0.25 / task.scale, FINEST_WALK).min()
         while reach > finest:
             t += 1
             pulse_chance, accept_chance = next(chances)
-            flying = pulse_chance <= pulse_rate
-            v += (x - best) * next(frequencies)
-            y = next(directions)
-            y *= reach * task.scale if self.walk == "adaptive" else loudness.sum() / size
-            y += best
-            np.add(x, v, out=y, where=flying[:, None])
-            tried = task.values(box.confine(y))
+            v += (x - best) * next(frequencies)  # (8)
+            length = reach * task.scale if self.walk == "adaptive" else loudness.sum() / size
+            y = walk(best, next(epsilons), length)  # (10)
+            np.add(x, v, out=y, where=(pulse_chance <= pulse_rate)[:, None])  # (9), if it flies
+            y = bounds.clip(y)
+            y_values = task.values(y)
 
-            better = tried < (value if self.accept == "own" else best_value)
-            accepted = (better & (accept_chance < loudness)).nonzero()[0]
-            if len(accepted):
-                x[accepted], value[accepted] = y[accepted], tried[accepted]
-                loudness[accepted] = np.maximum(self.alpha * loudness[accepted], self.min_loudness)
-                pulse_rate[accepted] = -self.pulse_rate * math.expm1(-self.gamma * t)
+            is_better = y_values < (values if self.accept == "own" else best_value)
+            if len(moved := (is_better & (accept_chance < loudness)).nonzero()[0]):
+                x[moved], values[moved] = y.take(moved, axis=0), y_values[moved]
+                loudness[moved] = np.maximum(
+                    self.alpha * loudness[moved], self.min_loudness
+                )  # (11)
+                pulse_rate[moved] = self.pulse_rate * -math.expm1(-self.gamma * t)  # (12)
             if self.walk == "adaptive":
-                successes = np.count_nonzero(tried < best_value) / size
-                reach = min(reach * math.exp(successes - _SUCCESS_RATE), 1.0)
-            if tried[winner := tried.argmin()] <= best_value:
-                best, best_value = y[winner], tried[winner]
+                reach = adapt_reach(reach, np.count_nonzero(y_values < best_value) / size)
+            # A tie moves the best point too, which carries the colony across a plateau.
+            if y_values[winner := y_values.argmin()] <= best_value:
+                best, best_value = y[winner], y_values[winner]
             yield
+
+
+def walk(best: Vector, epsilon: Matrix, length: Vector | float) -> Matrix:
+    """Return x* + ε·length, in the place of `epsilon`."""
+    epsilon *= length
+    return np.add(epsilon, best, epsilon)
+
+
+def adapt_reach(reach: float, success_rate: float) -> float:
+    """Rechenberg's rule: lengthen a walk that often succeeds, up to the range, else shorten it."""
+    return min(reach * math.exp(success_rate - SUCCESS_RATE), 1.0)
 
 
 @thalweg.hookimpl

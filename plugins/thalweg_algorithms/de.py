@@ -1,16 +1,40 @@
-"""Differential evolution with success-history adaptation."""
+"""Differential evolution with success-history adaptation.
+
+Equation numbers are those of Tanabe and Fukunaga, Improving the Search Performance of SHADE Using
+Linear Population Size Reduction (CEC 2014). Unlike there, a negative F is reflected rather than
+drawn again, a crossover rate never stays at 0, and r2 may be the member itself or r1.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 import thalweg
-from thalweg import Indices, Matrix, Vector
-from thalweg_algorithms._shared.population import BLOCK, MAX_SIZE, Walls, first_population
+from thalweg import Indices, Matrix, Search, Task, Vector
+from thalweg_algorithms._shared import population
+from thalweg_algorithms._shared.population import BLOCK, LEVELS, MAX_SIZE, Bounds
 
-SMALLEST = 4
-LEVELS = 2**16
+MIN_SIZE = 4
+"""The last population, which is the least that the mutation needs (the paper's N_min)."""
+
+SPREAD = 0.1
+"""The scale of the scatter of F and CR about their remembered means, (1) and (2)."""
+
+LARGEST_VALUE = 1e301
+"""Values, failures too, are cut to this, so that their differences and sums stay finite."""
+
+
+class Draws(NamedTuple):
+    """The random choices of one generation. Each has a column, or else a row, for each member."""
+
+    parents: Indices  # The rank of x_pbest, the member x_r1, and the member or archived x_r2.
+    memory_slots: Indices
+    archive_slots: Indices  # Where replaced members go.
+    noise: Matrix  # Cauchy for F, and normal for CR.
+    crossover_levels: NDArray[np.uint16]  # Uniform below LEVELS, for each variable.
 
 
 @attrs.frozen
@@ -24,139 +48,140 @@ class DifferentialEvolution:
     """
 
     size: int | None = thalweg.option(
-        None,
-        "First population; by default 18·D, or less for a small budget",
-        ge=SMALLEST,
-        le=MAX_SIZE,
+        None, "First population; by default 18·D, or less for a small budget", ge=4, le=MAX_SIZE
     )
     shrink: bool = thalweg.option(True, "Shrink the population to 4 as the budget is spent")
     elite: float = thalweg.option(0.11, "Share of the members that lead the others", gt=0, le=1)
     archive: float = thalweg.option(2.6, "Archive size, in populations", ge=0, le=10)
     memory: int = thalweg.option(6, "Generations of successful rates to remember", ge=1, le=1000)
 
-    def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
-        start = x0
+    def search(self, task: Task, x0: Vector) -> Search:
         while True:
-            # The paper's size, if it leaves a hundred generations and fits in memory.
+            # The paper's size, if it leaves a hundred generations and ten million numbers hold it.
             usual = min(18 * task.dimension, task.remaining // 100, 10**7 // task.dimension)
-            size = self.size or max(8, usual)
-            yield from self._evolve(task, first_population(task, start, size))
-            start = task.sample(1)[0]
+            size = self.size or max(2 * MIN_SIZE, usual)
+            yield from self._evolve(task, population.first_population(task, x0, size))
+            x0 = task.sample(1)[0]
 
-    def _evolve(self, task: thalweg.Task, members: Matrix) -> thalweg.Search:
+    def _evolve(self, task: Task, x: Matrix) -> Search:
         """Run until the population has collapsed."""
-        first, budget = len(members), max(1, task.remaining)
+        first, budget = len(x), max(1, task.remaining)
         # The archive follows the members, so that one index draws from both. It starts as copies
         # of them, which is the same as drawing from them alone.
-        pool = members[np.arange(first + round(self.archive * first)) % first]
-        values, memory = _finite(task.values(members)), _Memory(self.memory)
+        pool = x[np.arange(first + round(self.archive * first)) % first]
+        values, memory = _evaluate(task, x), Memory(self.memory)
         while True:
             size = len(values)
-            walls = Walls(task.lower, task.upper, size)
-            members, planned = pool[:size], size
-            for draws in self._draws(task, size, len(pool)):
-                self._generation(task, pool, values, memory, walls, draws)
+            x, bounds = pool[:size], Bounds(task.lower, task.upper, size)
+            for draws in self._draw(task, size, len(pool)):
+                _advance(task, pool, values, memory, bounds, draws)
                 yield
-                if self.shrink:
-                    planned = round(SMALLEST + (first - SMALLEST) * task.remaining / budget)
-                    if planned < size:
-                        break
-            if _collapsed(task, members, values):
+                planned = round(MIN_SIZE + (first - MIN_SIZE) * task.remaining / budget)  # (10)
+                if shrinks := self.shrink and planned < size:
+                    break
+            if _has_collapsed(task, x, values):
                 return
-            if planned < size:
+            if shrinks:
                 kept = values.argsort()[:planned]
                 archive = pool[size : size + round(self.archive * planned)]
-                pool, values = np.concatenate([members[kept], archive]), values[kept]
+                pool, values = np.concatenate([x[kept], archive]), values[kept]
 
-    def _draws(self, task: thalweg.Task, size: int, pooled: int) -> Iterator["_Draws"]:
-        """Return the random numbers of several generations; drawn together they cost far less."""
-        rng, rows = task.rng, np.arange(size)
-        generations = min(max(1, 4 * BLOCK // (size * task.dimension)), 32)
-        spans = [max(2, self.elite * size), size - 1, pooled, self.memory, max(1, pooled - size)]
-        spans.append(task.dimension)
-        picks = (rng.random((generations, 6, size)) * np.array(spans)[:, None]).astype(np.intp)
-        picks[:, 1] += picks[:, 1] >= rows
-        picks[:, 4] += size
-        count = generations * size * task.dimension
-        words = np.asarray(rng.bit_generator.random_raw(-(-count // 4)))
-        dice = words.view(np.uint16)[:count].reshape(generations, size, -1)
-        dice[np.arange(generations)[:, None], rows, picks[:, 5]] = 0  # One variable always crosses.
-        noise = 0.1 * rng.standard_normal((generations, 2, size))
-        noise[:, 0] = 0.1 * np.tan(np.pi * rng.random((generations, size)))  # Cauchy.
-        return zip(picks, noise, dice, strict=True)
-
-    def _generation(
-        self,
-        task: thalweg.Task,
-        pool: Matrix,
-        values: Vector,
-        memory: "_Memory",
-        walls: Walls,
-        draws: "_Draws",
-    ) -> None:
-        """Replace members and their values by better children, in place."""
-        picks, noise, dice = draws
-        members = pool[: len(values)]
-        rates = memory.rates(picks[3], noise)
-        picks[0] = values.argsort().take(picks[0])
-        leaders, a, b = pool.take(picks[:3], axis=0)
-        a -= b
-        a += leaders
-        a -= members
-        a *= rates[0].repeat(task.dimension).reshape(a.shape)  # Faster than broadcasting.
-        odds = (rates[1] * (LEVELS - 1)).astype(np.uint16)
-        a *= dice <= odds.repeat(task.dimension).reshape(a.shape)
-        a += members
-        children = walls.confine(a.copy())
-        # A child that crossed a wall goes halfway from its parent to that wall.
-        if len(at := (children != a).ravel().nonzero()[0]):
-            children.put(at, (children.take(at) + members.take(at)) / 2)
-        scores = _finite(task.values(children))
-
-        gains = values - scores
-        if len(won := (gains >= 0).nonzero()[0]):
-            memory.learn(rates.take(won, axis=1), gains.take(won))
-            if len(pool) > len(values):
-                pool[picks[4, : len(won)]] = members.take(won, axis=0)
-            members[won] = children.take(won, axis=0)
-            np.minimum(values, scores, out=values)
+    def _draw(self, task: Task, size: int, pooled: int) -> Iterator[Draws]:
+        """Return the choices of several generations; drawn together they cost far less."""
+        rng, members, dimension = task.rng, np.arange(size), task.dimension
+        # Not too many, since what is left of them is lost when the population shrinks.
+        generations = min(max(1, 4 * BLOCK // (size * dimension)), 32)
+        elite, archived = max(2, self.elite * size), max(1, pooled - size)
+        counts = np.array([[elite], [size - 1], [pooled], [self.memory], [archived], [dimension]])
+        picks = (rng.random((generations, len(counts), size)) * counts).astype(np.intp)
+        _, r1, _, memory_slots, archive_slots, j_rand = picks.swapaxes(0, 1)
+        r1 += r1 >= members  # Any member but the one that mutates.
+        levels = population.random_levels(rng, generations * size * dimension)
+        levels = levels.reshape(generations, size, dimension)
+        levels[np.arange(generations)[:, None], members, j_rand] = 0  # This one always crosses.
+        noise = SPREAD * rng.standard_normal((generations, 2, size))
+        noise[:, 0] = SPREAD * np.tan(np.pi * rng.random((generations, size)))
+        return map(Draws, picks[:, :3], memory_slots, size + archive_slots, noise, levels)
 
 
-def _finite(values: Vector) -> Vector:
-    """Cut values, failures too, to a range where differences and their sums stay finite."""
-    np.minimum(np.maximum(values, -1e301, out=values), 1e301, out=values)
-    return values
+def _advance(
+    task: Task, pool: Matrix, values: Vector, memory: "Memory", bounds: Bounds, draws: Draws
+) -> None:
+    """One generation: give each member x a child u, and keep the better of the two."""
+    x = pool[: len(values)]
+    rates = memory.sample(draws.memory_slots, draws.noise)  # (1), (2)
+    steps = mutate(pool, values, draws.parents, rates[0])  # (3)
+    u = repair(cross(x, steps, draws.crossover_levels, rates[1]), x, bounds)  # (5), (4)
+    u_values = _evaluate(task, u)
+    gains = values - u_values
+    if len(winners := (gains >= 0).nonzero()[0]):  # (6)
+        memory.learn(rates.take(winners, axis=1), gains.take(winners))  # (7) to (9)
+        if len(pool) > len(x):
+            pool[draws.archive_slots[: len(winners)]] = x.take(winners, axis=0)
+        x[winners] = u.take(winners, axis=0)
+        np.minimum(values, u_values, out=values)
 
 
-_Draws = tuple[Indices, Matrix, np.ndarray[tuple[int, ...], np.dtype[np.uint16]]]
+def mutate(pool: Matrix, values: Vector, parents: Indices, f: Vector) -> Matrix:
+    """current-to-pbest/1: return the steps v − x = F·(x_pbest − x + x_r1 − x_r2)."""
+    parents[0] = values.argsort().take(parents[0])
+    x_pbest, x_r1, x_r2 = pool.take(parents, axis=0)
+    steps: Matrix = np.subtract(x_r1, x_r2, x_r1)  # In place, as is the rest.
+    steps += x_pbest
+    steps -= pool[: len(values)]
+    steps *= _for_each_variable(f, steps)
+    return steps
 
 
-class _Memory:
-    """The mean successful F (row 0) and crossover rate (row 1) of the last generations."""
+def cross(x: Matrix, steps: Matrix, levels: NDArray[np.uint16], cr: Vector) -> Matrix:
+    """Binomial crossover: each variable takes its step with chance CR. Overwrites `steps`."""
+    steps *= levels <= _for_each_variable((cr * (LEVELS - 1)).astype(np.uint16), steps)
+    return np.add(steps, x, steps)
+
+
+def repair(u: Matrix, x: Matrix, bounds: Bounds) -> Matrix:
+    """Put each variable that crossed a bound halfway between its parent's and that bound."""
+    repaired = bounds.clip(u)
+    if len(outside := (repaired != u).ravel().nonzero()[0]):
+        repaired.put(outside, (repaired.take(outside) + x.take(outside)) / 2)
+    return repaired
+
+
+class Memory:
+    """The success history: M_F (row 0) and M_CR (row 1), a column for each recent generation."""
 
     def __init__(self, length: int) -> None:
         self.means, self.slot = np.full((2, length), 0.5), 0
 
-    def rates(self, recalled: Indices, noise: Matrix) -> Matrix:
-        """Scatter remembered rates. An F below 0 is reflected, which saves drawing it again."""
-        rates = self.means.take(recalled, axis=1)
+    def sample(self, slots: Indices, noise: Matrix) -> Matrix:
+        """Return each member's F and CR, in (0, 1]: a remembered pair, plus noise."""
+        rates: Matrix = self.means.take(slots, axis=1)
         rates += noise
         np.abs(rates[0], out=rates[0])
-        np.minimum(np.maximum(rates, 1e-9, out=rates), 1, out=rates)
-        return rates
+        # The floor keeps the Lehmer mean's divisor above 0.
+        return np.minimum(np.maximum(rates, 1e-9, out=rates), 1, out=rates)
 
     def learn(self, rates: Matrix, gains: Vector) -> None:
-        """Remember the Lehmer means of the rates that succeeded, weighted by their gains."""
-        weighted = rates * (gains + 1e-290)
+        """Remember the Lehmer means Σws²/Σws of the rates s that succeeded, weighted by gain."""
+        weighted = rates * (gains + 1e-290)  # Where all are ties, all weigh the same.
         self.means[:, self.slot] = np.vecdot(weighted, rates) / np.add.reduce(weighted, axis=1)
         self.slot = (self.slot + 1) % self.means.shape[1]
 
 
-def _collapsed(task: thalweg.Task, members: Matrix, values: Vector) -> bool:
-    best, worst = float(values.min()), float(values.max())
-    if worst - best <= 1e-14 * abs(best):
-        return True
-    return all((np.abs(member - members[0]) <= 1e-16 * task.scale).all() for member in members[1:])
+def _for_each_variable(numbers: Vector, points: Matrix) -> Matrix:
+    """Repeat each point's number along its row, which is faster than broadcasting it."""
+    return numbers.repeat(points.shape[1]).reshape(points.shape)
+
+
+def _evaluate(task: Task, points: Matrix) -> Vector:
+    values = task.values(points)
+    return np.minimum(np.maximum(values, -LARGEST_VALUE, out=values), LARGEST_VALUE, out=values)
+
+
+def _has_collapsed(task: Task, x: Matrix, values: Vector) -> bool:
+    """Say whether the values, or else the members, differ by no more than rounding error."""
+    is_level = values.max() - values.min() <= 1e-14 * abs(values.min())
+    return bool(is_level) or all((np.abs(row - x[0]) <= 1e-16 * task.scale).all() for row in x[1:])
 
 
 @thalweg.hookimpl

@@ -42,6 +42,44 @@ def test_the_first_update_follows_the_tutorial():
     assert normal.sigma == pytest.approx(np.exp(c_sigma / (1 + c_sigma) * (length - 1)), rel=1e-5)
 
 
+def test_generations_follow_the_tutorial_along_a_slope_and_off_it():
+    n, size, mu = 3, 7, 3
+    normal = Distribution(np.zeros(n), np.ones(n), size, diagonal=False)
+    raw = np.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
+    mu_eff, mu_eff_bad = (part.sum() ** 2 / (part**2).sum() for part in (raw[:mu], raw[mu:]))
+    c_sigma, c_c = (mu_eff + 2) / (n + mu_eff + 3), (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
+    c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
+    c_mu = 2 * (1 / 4 + mu_eff + 1 / mu_eff - 2) / ((n + 2) ** 2 + mu_eff)
+    alpha = min(1 + c_1 / c_mu, 1 + 2 * mu_eff_bad / (mu_eff + 2), (1 - c_1 - c_mu) / (n * c_mu))
+    w = np.where(raw > 0, raw / raw[:mu].sum(), alpha * raw / -raw[mu:].sum())
+    chi = np.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n**2))
+
+    rng, stalls = np.random.default_rng(0), set()
+    m, p_sigma, p_c, sigma, c = np.zeros(n), np.zeros(n), np.zeros(n), 1.0, np.eye(n)
+    for g in range(12):
+        z = rng.standard_normal((size, n)) + (1.5 if g < 4 else 0)
+        root = np.linalg.cholesky(c)
+        y = [root @ row for row in z]
+        assert normal.points(z) == pytest.approx(m + sigma * np.array(y))
+        normal.update(z)
+
+        y_w = sum(w[i] * y[i] for i in range(mu))
+        m = m + sigma * y_w
+        whitened = np.linalg.solve(root, y_w)
+        p_sigma = (1 - c_sigma) * p_sigma + np.sqrt(c_sigma * (2 - c_sigma) * mu_eff) * whitened
+        length = np.linalg.norm(p_sigma)
+        sigma *= min(np.exp(c_sigma / (1 + c_sigma) * (length / chi - 1)), np.e)
+        h = int(length / np.sqrt(1 - (1 - c_sigma) ** (2 * (g + 1))) < (1.4 + 2 / (n + 1)) * chi)
+        stalls.add(h)
+        p_c = (1 - c_c) * p_c + h * np.sqrt(c_c * (2 - c_c) * mu_eff) * y_w
+        w_o = [w[i] * (1 if i < mu else n / (y[i] @ np.linalg.solve(c, y[i]))) for i in range(size)]
+        c = (1 + c_1 * (1 - h) * c_c * (2 - c_c) - c_1 - c_mu * w.sum()) * c
+        c += c_1 * np.outer(p_c, p_c)
+        c += c_mu * sum(w_o[i] * np.outer(y[i], y[i]) for i in range(size))
+    assert normal.covariance == pytest.approx(c)
+    assert stalls == {0, 1}
+
+
 def test_it_learns_an_ill_conditioned_shape_and_the_surrogate_learns_it_sooner():
     plain = cost("cmaes", tilted_ellipsoid, 6, 3000)
     assert plain < 3000

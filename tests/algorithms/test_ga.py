@@ -67,6 +67,15 @@ def test_reset_draws_the_gene_afresh():
     assert breed({"mutator": "reset"}, Script([0.1, 0.1], mutated=[1], share=0.9)) == [[1, 8, 1]]
 
 
+def test_a_child_follows_the_equations_of_blend_and_creep():
+    u, (mother, father) = 0.8, np.array(MEMBERS)[[0, 2]]
+    low, high = mother - 0.5 * (father - mother), father + 0.5 * (father - mother)
+    child = low + u * (high - low)
+    child[1] += 20 * 2 ** (-16 * (1 - u))
+    [asked] = breed({"mixing": "blend"}, Script([0.1, 0.6], mutated=[1], share=u))
+    assert asked == pytest.approx(child)
+
+
 def first_brood(members, options):
     ga = thalweg.algorithm(f"ga:size={len(members)},offspring=20000,{options}")
     return ScriptedTask(members, np.random.default_rng(0)).follow(ga, 1)[0]

@@ -1,11 +1,12 @@
-"""What the population methods share: a first generation, cheap noise, and walls."""
+"""What the population methods share: a first generation, cheap random numbers, and clipping."""
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-import thalweg
+from thalweg import Matrix, Task, Vector
 
 MAX_SIZE = 1_000_000
 """The largest population that the built-in methods accept."""
@@ -13,18 +14,21 @@ MAX_SIZE = 1_000_000
 BLOCK = 2**13
 """How many random numbers are drawn at once: enough to hide the call, few enough to stay cached."""
 
+LEVELS = 2**16
+"""How many values a short random number can take."""
+
 # Stands in for an infinite bound, so that a population on an endless slope cannot overflow.
 _FARTHEST = 1e290
 
 
-def first_population(task: thalweg.Task, x0: thalweg.Vector, size: int) -> thalweg.Matrix:
+def first_population(task: Task, x0: Vector, size: int) -> Matrix:
     """Return `x0` and `size - 1` sampled points, or as many as the budget can evaluate."""
     members = task.sample(max(2, min(size, task.remaining + 2)))
     members[0] = x0
     return members
 
 
-def populations(task: thalweg.Task, x0: thalweg.Vector, size: int) -> Iterator[thalweg.Matrix]:
+def populations(task: Task, x0: Vector, size: int) -> Iterator[Matrix]:
     """Yield the first population, then a freshly sampled one for each restart."""
     members = first_population(task, x0, size)
     while True:
@@ -32,39 +36,39 @@ def populations(task: thalweg.Task, x0: thalweg.Vector, size: int) -> Iterator[t
         members = task.sample(len(members))
 
 
-def uniform_noise(
-    rng: np.random.Generator, shape: tuple[int, ...], low: float, high: float
-) -> Iterator[thalweg.Matrix]:
-    """Yield arrays of independent uniform numbers without end; each is the caller's to overwrite.
+def random_levels(rng: np.random.Generator, count: int) -> NDArray[np.uint16]:
+    """Return uniform integers below `LEVELS`.
 
     Drawing doubles costs more than all the other arithmetic of a swarm together. A random factor
     does not need 53 bits, so each 64-bit word is cut into four numbers of 16 bits.
     """
+    return np.asarray(rng.bit_generator.random_raw(-(-count // 4))).view(np.uint16)[:count]
+
+
+def uniform_noise(
+    rng: np.random.Generator, shape: tuple[int, ...], low: float, high: float
+) -> Iterator[Matrix]:
+    """Yield arrays of independent uniform numbers without end; each is the caller's to change."""
     arrays = max(1, BLOCK // math.prod(shape))
-    count = arrays * math.prod(shape)
-    spacing = (high - low) / 2**16
     while True:
-        words = np.asarray(rng.bit_generator.random_raw(-(-count // 4)))
-        block = words.view(np.uint16)[:count].astype(np.float64)
-        block *= spacing
+        block = random_levels(rng, arrays * math.prod(shape)).astype(np.float64)
+        block *= (high - low) / LEVELS
         if low:
             block += low
         yield from block.reshape(arrays, *shape)
 
 
-class Walls:
+class Bounds:
     """Limits on each coordinate, for a fixed number of points.
 
     The limits are repeated for every row, which makes clipping three times faster than `np.clip`.
     """
 
-    def __init__(self, lower: thalweg.Vector, upper: thalweg.Vector, rows: int) -> None:
+    def __init__(self, lower: Vector, upper: Vector, rows: int) -> None:
         self._lower = np.tile(np.maximum(lower, -_FARTHEST), (rows, 1))
         self._upper = np.tile(np.minimum(upper, _FARTHEST), (rows, 1))
 
-    def confine(self, points: thalweg.Matrix, out: thalweg.Matrix | None = None) -> thalweg.Matrix:
-        """Clip `points` in place, or into `out`, and return the result."""
-        out = points if out is None else out
-        np.maximum(points, self._lower, out=out)
-        np.minimum(out, self._upper, out=out)
-        return out
+    def clip(self, points: Matrix, out: Matrix | None = None) -> Matrix:
+        """Return the nearest points within the limits, as a new array or in `out`."""
+        clipped: Matrix = np.maximum(points, self._lower, out=out)
+        return np.minimum(clipped, self._upper, out=clipped)

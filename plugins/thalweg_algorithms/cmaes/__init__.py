@@ -5,6 +5,7 @@ from typing import Literal
 import attrs
 
 import thalweg
+from thalweg import Search, Task, Vector
 from thalweg_algorithms._shared.limits import refuse_above
 from thalweg_algorithms._shared.population import MAX_SIZE
 from thalweg_algorithms.cmaes.distribution import default_size
@@ -14,7 +15,10 @@ SURROGATE_LIMIT = 60
 """A quadratic in more variables than this has too many terms to fit in every generation."""
 
 COVARIANCE_LIMIT = 5000
-LARGEST_GROWTH = 512
+"""The most variables for a full covariance, which then takes 200 MB, and its factor as much."""
+
+LARGEST_GROWTH = 2**9
+"""The population doubles at nine restarts, and no more."""
 
 
 @attrs.frozen
@@ -41,7 +45,7 @@ class Cmaes:
         None, "Learn only a scale for each variable; by default above 200 variables"
     )
 
-    def search(self, task: thalweg.Task, x0: thalweg.Vector) -> thalweg.Search:
+    def search(self, task: Task, x0: Vector) -> Search:
         if self.surrogate:
             refuse_above(SURROGATE_LIMIT, "The surrogate of cmaes", task, "Use surrogate=false.")
         if self.diagonal is False:
@@ -52,6 +56,8 @@ class Cmaes:
         while self.restarts != "none":
             start, before = task.sample(1)[0], task.spent
             if self.restarts == "bipop" and credit > 0:
+                # A small run: its population is between the first and half the last large one,
+                # and its step size between the usual one and a hundredth of it.
                 u, v = task.rng.random(2)
                 size = int(first * (large / first / 2) ** (u * u))
                 with task.limit(max(size, int(credit))):
@@ -62,9 +68,7 @@ class Cmaes:
                 yield from self._evolve(task, start, large, self.sigma)
                 credit += task.spent - before
 
-    def _evolve(
-        self, task: thalweg.Task, start: thalweg.Vector, size: int, sigma: float
-    ) -> Evolution:
+    def _evolve(self, task: Task, start: Vector, size: int, sigma: float) -> Evolution:
         # Points past the budget would only take memory.
         size, spread = min(size, task.remaining + 4), sigma * task.scale
         return Evolution(

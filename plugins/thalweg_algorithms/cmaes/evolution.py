@@ -8,16 +8,26 @@ import numpy as np
 
 from thalweg import Matrix, Search, Task, Vector
 from thalweg_algorithms._shared.grid import snap
-from thalweg_algorithms._shared.mirror import Mirror
+from thalweg_algorithms._shared.mirror import FAR, Mirror
 from thalweg_algorithms.cmaes.distribution import Distribution
 from thalweg_algorithms.cmaes.surrogate import Surrogate
 
 FULL_COVARIANCE_LIMIT = 200
 """Above this many variables a full covariance takes too many evaluations to learn."""
 
+STOP_CHECK_GAP, STAGNATION_CHECK_GAP = 4, 16
+"""Generations between two tests for an end, which would slow a cheap objective's every step."""
+
+VALUE_TOLERANCE = 1e-13
+"""The tutorial's TolFun, but relative: values that vary by less than this share are level."""
+
 
 class Evolution:
-    """Iterate over it to run one generation at a time. `x` and `value` are its best point."""
+    """Iterate over it to run one generation at a time. `x` and `value` are its best point.
+
+    `spread` holds the first standard deviations. `bests` and `typical` hold the least and the
+    median value of recent generations, and `window` is the tutorial's span for judging them.
+    """
 
     def __init__(
         self,
@@ -31,35 +41,32 @@ class Evolution:
         batch: int = 1,
     ) -> None:
         n = task.dimension
-        if diagonal is None:
-            diagonal = n > FULL_COVARIANCE_LIMIT
+        diagonal = n > FULL_COVARIANCE_LIMIT if diagonal is None else diagonal
         self.task, self.x, self.value = task, start, math.inf
         self.mirror = Mirror(task)
         self.normal = Distribution(self.mirror.unfold(start), spread, size, diagonal)
         self.model = Surrogate(n, size, batch) if surrogate else None
         # Without a floor an integer variable freezes as soon as all samples round to one value.
         floor = min(0.25, max(0.15, self.normal.mu_eff / n))
-        self.limits: tuple[Vector, Vector] = (
-            np.where(task.integral, floor, 0),
-            self.mirror.width / 3,
-        )
+        # Wider than a third of the box, samples would only meet their own mirror images.
+        self.limits = np.where(task.integral, floor, 0.0), self.mirror.width / 3
         self.window = 10 + math.ceil(30 * n / size)
         self.bests: deque[float] = deque(maxlen=20 * self.window)
         self.typical: deque[float] = deque(maxlen=20 * self.window)
-        self.guess: Vector | None = None
+        self.guess: Vector | None = None  # The surrogate's minimum, for the next generation.
 
     def __iter__(self) -> Search:
         while True:
             self.normal.confine(*self.limits)
             ranked = self._generation()
-            if self.task.noisy:
+            if self.task.noisy:  # The mean averages the noise away, as no single point does.
                 self.task.nominate(self.mirror.fold(self.normal.mean))
             yield
             try:
                 self.normal.update(ranked)
             except np.linalg.LinAlgError:
                 return
-            if self.normal.generation % 4 == 0 and (self._converged() or self._stagnant()):
+            if self.normal.generation % STOP_CHECK_GAP == 0 and self._has_ended():
                 return
 
     def variation(self, generations: int) -> float:
@@ -101,23 +108,26 @@ class Evolution:
         """Normal numbers that lead towards a point, no longer than random ones would be."""
         n = len(point)
         z = (point - self.normal.mean) @ self.normal.whitening()
+        # Hansen, Injecting External Solutions Into CMA-ES (2011).
         longest = math.sqrt(n) + 2 * n / (n + 2)
         return z * (longest / max(longest, math.hypot(*z)))
 
-    def _converged(self) -> bool:
+    def _has_ended(self) -> bool:
+        """Whether values are level or stagnant, or steps are lost in rounding or near overflow."""
         normal = self.normal
-        if self.variation(self.window // 2) <= 1e-13 * abs(min(self.value, 1e300)):
+        if self.variation(self.window // 2) <= VALUE_TOLERANCE * abs(min(self.value, 1e300)):
             return True
         real = ~self.task.integral
         resolution = 1e-15 * np.abs(normal.mean) + 1e-18 * self.task.scale
         deviations = normal.deviations
         frozen = real.any() and (deviations < resolution)[real].all()
-        return bool(frozen or deviations.max() > 1e150 or not 1e-100 < normal.sigma < 1e100)
+        extreme = deviations.max() > FAR or not 1e-100 < normal.sigma < 1e100
+        return bool(frozen or extreme) or self._stagnant()
 
     def _stagnant(self) -> bool:
         """Whether neither the best nor the typical value has fallen for a long time."""
         span = min(max(3 * self.window, self.normal.generation // 4), 20 * self.window)
-        if len(self.bests) < span or self.normal.generation % 16:
+        if len(self.bests) < span or self.normal.generation % STAGNATION_CHECK_GAP:
             return False
         third = span // 3
         histories = list(self.bests)[-span:], list(self.typical)[-span:]

@@ -13,7 +13,13 @@ from thalweg import Indices, Matrix, Task, Vector
 from thalweg_algorithms._shared.batches import whole_batches
 
 TRUSTED_AGREEMENT = 0.85
+"""Kendall's tau between the model and recent values from which it ranks the rest (the paper's)."""
+
 MOST_FAILURES = 7
+"""Each failure in a row doubles the model's rest, up to 2⁷/4 = 32 generations."""
+
+ROWS_PER_TERM = 1.1
+"""How many evaluations a model needs for each of its coefficients."""
 
 
 @np.errstate(all="ignore")
@@ -36,6 +42,7 @@ class Surrogate:
         self.points, self.values = np.empty((0, dimension)), np.empty(0)
         self.coefficients = np.empty(0)
         self.batch = batch
+        # The last generation's evaluations, generations left to rest, and failures in a row.
         self.needed, self.rest, self.failures = 1, 0, 0
 
     def resting(self) -> bool:
@@ -65,9 +72,8 @@ class Surrogate:
         count, done = max(1 + size // 50, self.needed // 2), 0
         while done < size:
             count = min(size, whole_batches(count, self.batch))
-            chosen = np.argsort(np.where(np.isnan(fresh), np.fmin(scores, 1e300), np.inf))[
-                : count - done
-            ]
+            promise = np.where(np.isnan(fresh), np.fmin(scores, 1e300), np.inf)
+            chosen = np.argsort(promise)[: count - done]
             fresh[chosen] = task.values(points[chosen])
             done, count = count, 2 * count
             if np.isinf(fresh).any():  # No polynomial knows where the objective fails.
@@ -76,6 +82,7 @@ class Surrogate:
             rows = np.concatenate([rows, known + chosen[::-1]])[-self.capacity :]
             predicted = self._fit(terms, values, rows)
             scores = predicted[known:]
+            # The model is judged on the newest evaluations, and on at least 15.
             recent = rows[-int(max(15, min(1.2 * done, 0.75 * size))) :]
             if rank_agreement(predicted[recent], values[recent]) >= TRUSTED_AGREEMENT:
                 break
@@ -101,28 +108,27 @@ class Surrogate:
 
     @np.errstate(all="ignore")
     def _terms(self, z: Matrix) -> Matrix:
+        """Return each point's row of the design matrix: 1, z, and the products of pairs."""
         return np.hstack([np.ones((len(z), 1)), z, z[:, self.pairs[0]] * z[:, self.pairs[1]]])
 
     @np.errstate(all="ignore")
     def _fit(self, terms: Matrix, values: Vector, rows: Indices) -> Vector:
         """Fit the richest model that these rows determine, and predict every row."""
-        width = max(
-            (count for count in self.term_counts if 1.1 * count <= len(rows)),
-            default=self.term_counts[0],
-        )
-        kept = max(int(0.75 * len(rows)), int(1.1 * width) + 1)
+        determined = (count for count in self.term_counts if ROWS_PER_TERM * count <= len(rows))
+        width = max(determined, default=self.term_counts[0])
+        # The worst quarter is left out, and the weights fall from 20 for the best towards 1.
+        kept = max(int(0.75 * len(rows)), int(ROWS_PER_TERM * width) + 1)
         rows = rows[np.argsort(values[rows])[:kept]]
         weights = 20 - 19 / len(rows) * np.arange(len(rows))
         heights = values[rows] - values[rows[0]]
         design = terms[rows, :width] * weights[:, None]
         gram = design.T @ design
         diagonal = gram.ravel()[:: width + 1]
-        diagonal += 1e-13 * diagonal + 1e-100
+        diagonal += 1e-13 * diagonal + 1e-100  # A ridge, for terms that the rows leave open.
         target = weights * (heights / (heights[-1] or 1))
         try:
-            self.coefficients = np.nan_to_num(
-                np.linalg.solve(gram, target @ design), posinf=0, neginf=0
-            )
+            solution = np.linalg.solve(gram, target @ design)
+            self.coefficients = np.nan_to_num(solution, posinf=0, neginf=0)
         except np.linalg.LinAlgError:  # A level model agrees with no ranking, so it is not used.
             self.coefficients = np.zeros(width)
         return terms[:, :width] @ self.coefficients
