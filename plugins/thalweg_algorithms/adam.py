@@ -7,7 +7,10 @@ import numpy as np
 
 import thalweg
 from thalweg import Vector
-from thalweg_algorithms._shared.descent import Terrain, negligible
+from thalweg_algorithms._shared.descent import ScaledObjective, negligible
+
+_EPSILON = 1e-10
+"""Keeps the step finite where the gradient has always been 0."""
 
 
 @attrs.frozen
@@ -29,8 +32,8 @@ class Adam:
     patience: int = thalweg.option(50, "Steps with no new best that halve the rate", ge=1)
 
     def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
-        terrain = Terrain(task, x0)
-        x, (best, gradient) = terrain.start, terrain.first
+        objective = ScaledObjective(task, x0)
+        x, (best, gradient) = objective.start, objective.first
         # Every variable moves by about the rate, which is too much at once for a wide network.
         share = 0.02 * min(1.0, math.sqrt(1000 / task.dimension))
         rate = first = self.rate / task.scale if self.rate else np.full(task.dimension, share)
@@ -38,23 +41,22 @@ class Adam:
         waited, batches = 0, math.ceil(task.rows / self.batch) or 1
         while True:
             if negligible(rate):
-                if not terrain.refine(x, gradient):
+                if not objective.refine(x, gradient):
                     return
-                rate, (_, gradient) = first, terrain.gradient(x)
+                rate, (_, gradient) = first, objective.gradient(x)
             if batches > 1:
                 trial = x
                 for rows in np.array_split(task.rng.permutation(task.rows), batches):
-                    trial = terrain.move(
-                        trial, rate * moments.step(terrain.gradient(trial, rows)[1])
-                    )
-                value, there = terrain.value(trial), gradient
+                    step = moments.step(objective.gradient(trial, rows)[1])
+                    trial = objective.move(trial, rate * step)
+                value, new_gradient = objective.value(trial), gradient
             else:
-                if not terrain.free(x, -gradient).any() and not moments.mean.any():
+                if not objective.free(x, -gradient).any() and not moments.mean.any():
                     return
-                trial = terrain.move(x, rate * moments.step(gradient))
-                value, there = terrain.gradient(trial)
+                trial = objective.move(x, rate * moments.step(gradient))
+                value, new_gradient = objective.gradient(trial)
             if value < math.inf:
-                x, gradient = trial, there
+                x, gradient = trial, new_gradient
             best, waited = (value, 0) if value < best else (best, waited + batches)
             if waited >= self.patience or value == math.inf:
                 rate, waited = rate / 2, 0
@@ -62,6 +64,8 @@ class Adam:
 
 
 class _Moments:
+    """The running mean m and mean square v of the gradient, corrected for their start at 0."""
+
     def __init__(self, beta1: float, beta2: float, dimension: int) -> None:
         self._beta1, self._beta2, self._count = beta1, beta2, 0
         self.mean, self._square = np.zeros((2, dimension))
@@ -75,7 +79,7 @@ class _Moments:
         self._square *= self._beta2
         self._square += gradient * gradient
         step = np.sqrt(self._square)
-        step += 1e-10
+        step += _EPSILON
         np.divide(self.mean, step, out=step)
         step *= -math.sqrt(self._weight(self._beta2)) / self._weight(self._beta1)
         return step

@@ -7,7 +7,7 @@ import numpy as np
 
 import thalweg
 from thalweg import Vector
-from thalweg_algorithms._shared.descent import Terrain, negligible
+from thalweg_algorithms._shared.descent import ScaledObjective, negligible
 
 
 @attrs.frozen
@@ -31,29 +31,30 @@ class Backpropagation:
     shrink: float = thalweg.option(0.7, "Factor on the rate after a step is undone", gt=0, lt=1)
 
     def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
-        terrain = Terrain(task, x0)
-        x, (value, gradient) = terrain.start, terrain.first
-        first = 0.01 if self.rate is None else self.rate * terrain.unit / task.scale / task.scale
+        objective = ScaledObjective(task, x0)
+        x, (value, gradient) = objective.start, objective.first
+        # A given rate is in the problem's own units, and is converted to the scaled ones.
+        first = 0.01 if self.rate is None else self.rate * objective.unit / task.scale / task.scale
         rate = first
         step = rest = np.zeros(task.dimension)
         start = value
         while True:
-            step = terrain.free(x, self.momentum * step - rate * gradient)
+            step = objective.free(x, self.momentum * step - rate * gradient)
             if negligible(step) or not (step * gradient).any():
-                if not terrain.refine(x, gradient):
+                if not objective.refine(x, gradient):
                     return
-                step, rate, (value, gradient) = rest, first, terrain.gradient(x)
+                step, rate, (value, gradient) = rest, first, objective.gradient(x)
                 continue
             # An objective with a constant in it has no meaningful share, but its progress has.
             rise = self.slack * min(abs(value), start - value) if self.adaptive else math.inf
-            trial = terrain.move(x, step)
-            there, uphill = terrain.probe(trial, value + rise)
-            if uphill is None:
+            trial = objective.move(x, step)
+            new_value, new_gradient = objective.probe(trial, value + rise)
+            if new_gradient is None:
                 step, rate = rest, rate * self.shrink
             else:
-                if self.adaptive and there < value:
+                if self.adaptive and new_value < value:
                     rate = rate * self.grow
-                x, value, gradient = trial, there, uphill
+                x, value, gradient = trial, new_value, new_gradient
             yield
 
 

@@ -32,6 +32,8 @@ class JointLevenbergMarquardt:
 
 
 class _Momentum(Rule):
+    """Marquardt's rule for μ, with Δw = Δw_LM + α·Δw_last and the opposite rule for α."""
+
     def __init__(self, options: JointLevenbergMarquardt) -> None:
         super().__init__(Marquardt(options.mu, options.factor))
         self._options, self._alpha = options, options.momentum

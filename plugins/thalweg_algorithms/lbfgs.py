@@ -7,11 +7,13 @@ import numpy as np
 
 import thalweg
 from thalweg import Vector
-from thalweg_algorithms._shared.descent import Terrain, negligible
+from thalweg_algorithms._shared.descent import ScaledObjective, negligible
 
-_ARMIJO = 1e-4
-_WOLFE = 0.9
+_ARMIJO, _WOLFE = 1e-4, 0.9
+"""c₁ and c₂ of the Wolfe conditions, as Nocedal and Wright advise for quasi-Newton methods."""
+
 _FIRST_STEP = 0.1
+"""The length of a step while no curvature is known, as a share of the ranges."""
 
 
 @attrs.frozen
@@ -25,25 +27,25 @@ class LimitedMemoryBFGS:
     memory: int = thalweg.option(20, "Pairs of step and gradient change to keep", ge=1, le=1000)
 
     def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
-        terrain = Terrain(task, x0)
-        x, (value, gradient) = terrain.start, terrain.first
+        objective = ScaledObjective(task, x0)
+        x, (value, gradient) = objective.start, objective.first
         curvature = Curvature(self.memory, task.dimension)
         while True:
-            downhill = terrain.free(x, -gradient)
+            downhill = objective.free(x, -gradient)
             direction = curvature.times(downhill)
-            if terrain.bounded:
+            if objective.bounded:
                 held = (downhill == 0) & (gradient != 0)
-                direction = terrain.free(x, np.where(held, 0.0, direction))
-            found = _line_search(terrain, x, value, gradient, direction)
+                direction = objective.free(x, np.where(held, 0.0, direction))
+            found = _line_search(objective, x, value, gradient, direction)
             if found is not None:
                 step, x, value, reached = found
                 change, gradient = reached - gradient, reached
                 # What a held variable's slope does is no part of the others' curvature.
-                curvature.add(step, change * (step != 0) if terrain.bounded else change)
+                curvature.add(step, change * (step != 0) if objective.bounded else change)
                 yield
-            elif terrain.refine(x, gradient):
-                value, gradient = terrain.gradient(x)
-            elif curvature.pairs:
+            elif objective.refine(x, gradient):
+                value, gradient = objective.gradient(x)
+            elif curvature.pairs:  # They may mislead: try the steepest direction before ending.
                 curvature = Curvature(self.memory, task.dimension)
             else:
                 return
@@ -81,6 +83,7 @@ class Curvature:
         """Return the inverse Hessian times `vector`; with no pairs, a first step along it."""
         if not self.pairs:
             return vector * (_FIRST_STEP / (math.sqrt(vector @ vector) or 1.0))
+        # The first loop, the first guess γI of the inverse Hessian, and the second loop.
         alpha = self._inverse.dot(self._steps.dot(vector))
         inner: Vector = self._gamma * (vector - alpha.dot(self._changes))
         weights = (self._products * alpha - self._changes.dot(inner)).dot(self._inverse)
@@ -89,30 +92,31 @@ class Curvature:
 
 
 def _line_search(
-    terrain: Terrain, x: Vector, value: float, gradient: Vector, direction: Vector
+    objective: ScaledObjective, x: Vector, value: float, gradient: Vector, direction: Vector
 ) -> tuple[Vector, Vector, float, Vector] | None:
     """Return a step along `direction` that descends, with its point, value and gradient."""
     found, stretch, shortened = None, 1, False
     while not negligible(direction):
-        trial = terrain.move(x, direction)
-        step = terrain.between(x, trial) if terrain.bounded else direction
+        trial = objective.move(x, direction)
+        step = objective.between(x, trial) if objective.bounded else direction
         slope = float(gradient.dot(step))
-        if found is not None and np.array_equal(trial, found[1]):
+        if found is not None and np.array_equal(trial, found[1]):  # The bounds stop it.
             break
-        if slope < 0 and value + slope == value:
+        if slope < 0 and value + slope == value:  # Any gain would be lost in rounding.
             break
-        bar = value + _ARMIJO * slope if found is None else found[2]
-        there, uphill = terrain.probe(trial, bar) if slope < 0 else (math.inf, None)
-        if uphill is not None:
-            found = step, trial, there, uphill
-            if shortened or uphill.dot(step) >= _WOLFE * slope or stretch > 1e6:
+        ceiling = value + _ARMIJO * slope if found is None else found[2]
+        new_value, new_gradient = objective.probe(trial, ceiling) if slope < 0 else (math.inf, None)
+        if new_gradient is not None:
+            found = step, trial, new_value, new_gradient
+            if shortened or new_gradient.dot(step) >= _WOLFE * slope or stretch > 1e6:
                 break
+            # Still steep at its end, so the step was too short.
             direction, stretch = direction * 4, stretch * 4
         elif found is not None:
             break
         else:
             # The minimum of the parabola through what is known, kept within reason.
-            share = -slope / (2 * (there - value - slope)) if there < math.inf else 0.5
+            share = -slope / (2 * (new_value - value - slope)) if new_value < math.inf else 0.5
             direction, shortened = direction * min(max(share, 0.1), 0.5), True
     return found
 

@@ -30,13 +30,14 @@ class NelderMead:
         mirror = Mirror(task)
         x, value = x0, task.value(x0)
         while True:
+            # An edge is at least 1 for a whole number, and points away from a near upper bound.
             edges = np.maximum(self.step * task.scale, task.integral)
             edges *= np.where(x + edges <= task.upper, 1, -1)
             corners = mirror.unfold(x) + np.vstack([np.zeros(len(x)), np.diag(edges)])
             values = np.append(value, task.values(mirror.fold(corners[1:])))
             yield from self._collapse(task, mirror, corners, values)
             x, before, value = mirror.fold(corners[values.argmin()]), value, float(values.min())
-            if value == np.inf:
+            if value == np.inf:  # Every corner failed.
                 x = task.sample(1)[0]
                 value = task.value(x)
             elif before - value <= 1e-12 * abs(value):
@@ -58,17 +59,17 @@ class NelderMead:
                 return
             centre = (corners.sum(axis=0) - corners[worst]) / task.dimension
             away = centre - corners[worst]
-            x = centre + away
+            x = centre + away  # Reflect.
             value = task.value(mirror.fold(x))
-            if value < values[best]:
+            if value < values[best]:  # Expand.
                 further = centre + expansion * away
                 if (further_value := task.value(mirror.fold(further))) < value:
                     x, value = further, further_value
-            elif value >= values[second_worst]:
+            elif value >= values[second_worst]:  # Contract, outside or inside.
                 to_beat = min(value, values[worst])
                 x = centre + (contraction if value < values[worst] else -contraction) * away
                 value = task.value(mirror.fold(x))
-                if value >= to_beat:
+                if value >= to_beat:  # Shrink towards the best corner.
                     shrunk = corners[best] + shrinkage * (corners[order[1:]] - corners[best])
                     if (shrunk == corners[order[1:]]).all():
                         return

@@ -7,7 +7,7 @@ import numpy as np
 
 import thalweg
 from thalweg import Vector
-from thalweg_algorithms._shared.descent import RESOLUTION, Terrain, negligible
+from thalweg_algorithms._shared.descent import RESOLUTION, ScaledObjective, negligible
 
 
 @attrs.frozen
@@ -28,27 +28,29 @@ class Rprop:
     shrink: float = thalweg.option(0.5, "Factor on a step when the sign flips", gt=0, lt=1)
 
     def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
-        terrain = Terrain(task, x0)
-        x, (_, gradient) = terrain.start, terrain.first
+        objective = ScaledObjective(task, x0)
+        x, (_, gradient) = objective.start, objective.first
         first = self.step / task.scale if self.step else np.full(task.dimension, 0.035)
         largest = self.largest / task.scale if self.largest else 1.0
         factors = np.array([1.0, self.grow, self.shrink])  # by the product of two signs: 0, 1, -1
         lengths, previous = first, np.zeros(task.dimension)
         while True:
-            signs = np.sign(terrain.free(x, -gradient))
+            signs = np.sign(objective.free(x, -gradient))
+            # Steps never shrink under RESOLUTION, so end when they are within ten times of it.
             if negligible(signs * lengths / math.sqrt(task.dimension) / 10):
-                if not terrain.refine(x, gradient):
+                if not objective.refine(x, gradient):
                     return
-                lengths, (_, gradient) = first / 1000, terrain.gradient(x)
+                # With a finer gradient, go on in short steps: the minimum is near.
+                lengths, (_, gradient) = first / 1000, objective.gradient(x)
                 continue
             agreement = (signs * previous).astype(np.intp)
             lengths = np.minimum(np.maximum(lengths * factors[agreement], RESOLUTION), largest)
-            previous = signs * (agreement >= 0)
+            previous = signs * (agreement >= 0)  # After a flip, a variable rests.
             if previous.any():
-                trial = terrain.move(x, previous * lengths)
-                value, there = terrain.gradient(trial)
+                trial = objective.move(x, previous * lengths)
+                value, new_gradient = objective.gradient(trial)
                 if value < math.inf:
-                    x, gradient = trial, there
+                    x, gradient = trial, new_gradient
                 else:
                     lengths, previous = lengths * self.shrink, np.zeros(task.dimension)
             yield

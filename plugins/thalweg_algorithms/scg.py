@@ -7,7 +7,10 @@ import attrs
 
 import thalweg
 from thalweg import Vector
-from thalweg_algorithms._shared.descent import Terrain, negligible
+from thalweg_algorithms._shared.descent import ScaledObjective, negligible
+
+_POOR, _GOOD = 0.25, 0.75
+"""Møller's limits on the actual over the predicted fall: λ rises below one, and falls above."""
 
 
 @attrs.frozen
@@ -25,31 +28,31 @@ class ScaledConjugateGradient:
     damping: float = thalweg.option(1e-6, "The first λ", gt=0)
 
     def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
-        terrain = Terrain(task, x0)
-        x, (value, gradient) = terrain.start, terrain.first
+        objective = ScaledObjective(task, x0)
+        x, (value, gradient) = objective.start, objective.first
         while True:
-            reached, value, gradient = yield from self._cycle(terrain, x, value, gradient)
+            reached, value, gradient = yield from self._cycle(objective, x, value, gradient)
             if reached is x:
-                if not terrain.refine(x, gradient):
+                if not objective.refine(x, gradient):
                     return
-                value, gradient = terrain.gradient(x)
+                value, gradient = objective.gradient(x)
             x = reached
 
     def _cycle(
-        self, terrain: Terrain, x: Vector, value: float, gradient: Vector
+        self, objective: ScaledObjective, x: Vector, value: float, gradient: Vector
     ) -> Generator[None, None, tuple[Vector, float, Vector]]:
         """Follow conjugate directions, from the steepest one, for as long as they descend."""
-        direction = residual = terrain.free(x, -gradient)
+        direction = residual = objective.free(x, -gradient)
         damping = self.damping
-        for _ in range(max(len(x), 10)):
+        for _ in range(max(len(x), 10)):  # No more directions than variables are conjugate.
             if not (length := math.sqrt(direction @ direction)) > 0:
                 break
             unit = direction / length
             if not (fall := float(unit @ residual)) > 0:
                 break
-            near, nearby = terrain.gradient(terrain.move(x, self.sigma * unit))
+            near, nearby = objective.gradient(objective.move(x, self.sigma * unit))
             curvature = float(unit @ (nearby - gradient)) / self.sigma if near < math.inf else 0.0
-            if curvature + damping <= 0:
+            if curvature + damping <= 0:  # Make the parabola open upwards.
                 damping = -2 * curvature
             while True:
                 # Where nothing curves the minimum is far off: go one range at most.
@@ -57,22 +60,23 @@ class ScaledConjugateGradient:
                 step, predicted = unit * (fall / delta), fall * fall / (2 * delta)
                 if negligible(step) or value - predicted == value:
                     return x, value, gradient
-                trial = terrain.move(x, step)
-                there, uphill = terrain.probe(trial, value)
-                ratio = max((value - there) / predicted, -3.0)
-                if ratio >= 0.75:
+                trial = objective.move(x, step)
+                new_value, new_gradient = objective.probe(trial, value)
+                # The floor keeps one failed evaluation from making λ infinite.
+                ratio = max((value - new_value) / predicted, -3.0)
+                if ratio >= _GOOD:
                     damping /= 4
-                elif ratio < 0.25:
+                elif ratio < _POOR:
                     damping = delta * (2 - ratio) - curvature
-                if uphill is not None:
+                if new_gradient is not None:
                     break
-            x, value, gradient = trial, there, uphill
+            x, value, gradient = trial, new_value, new_gradient
             yield
-            previous, residual = residual, terrain.free(x, -gradient)
-            if terrain.bounded and ((residual == 0) != (previous == 0)).any():
+            previous, residual = residual, objective.free(x, -gradient)
+            if objective.bounded and ((residual == 0) != (previous == 0)).any():
                 break
             beta = float(residual @ (residual - previous)) / (fall * length)
-            direction = terrain.free(x, residual + beta * direction)
+            direction = objective.free(x, residual + beta * direction)
         return x, value, gradient
 
 

@@ -4,7 +4,7 @@ A constraint function returns values that are at most 0 where the point is feasi
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import attrs
 
@@ -17,7 +17,7 @@ def _g04(x: Vector) -> float:
     return float(5.3578547 * c**2 + 0.8356891 * a * e + 37.293239 * a - 40792.141)
 
 
-def _g04_limits(x: Vector) -> list[float]:
+def _g04_constraints(x: Vector) -> list[float]:
     a, b, c, d, e = x.tolist()
     u = 85.334407 + 0.0056858 * b * e + 0.0006262 * a * d - 0.0022053 * c * e
     v = 80.51249 + 0.0071317 * b * e + 0.0029955 * a * b + 0.0021813 * c**2
@@ -29,7 +29,7 @@ def _g06(x: Vector) -> float:
     return float((x[0] - 10) ** 3 + (x[1] - 20) ** 3)
 
 
-def _g06_limits(x: Vector) -> list[float]:
+def _g06_constraints(x: Vector) -> list[float]:
     a, b = x.tolist()
     return [100 - (a - 5) ** 2 - (b - 5) ** 2, (a - 6) ** 2 + (b - 5) ** 2 - 82.81]
 
@@ -40,7 +40,7 @@ def _g07(x: Vector) -> float:
     return float(a**2 + b**2 + a * b - 14 * a - 16 * b + squares + 45)
 
 
-def _g07_limits(x: Vector) -> list[float]:
+def _g07_constraints(x: Vector) -> list[float]:
     a, b, c, d, e, f, g, h, i, j = x.tolist()
     return [
         4 * a + 5 * b - 3 * g + 9 * h - 105,
@@ -60,7 +60,7 @@ def _g09(x: Vector) -> float:
     return float(first + 10 * e**6 + 7 * f**2 + g**4 - 4 * f * g - 10 * f - 8 * g)
 
 
-def _g09_limits(x: Vector) -> list[float]:
+def _g09_constraints(x: Vector) -> list[float]:
     a, b, c, d, e, f, g = x.tolist()
     return [
         2 * a**2 + 3 * b**4 + c + 4 * d**2 + 5 * e - 127,
@@ -83,7 +83,8 @@ def _beam_cost(x: Vector) -> float:
     return float(1.10471 * weld**2 * length + 0.04811 * height * width * (14 + length))
 
 
-def _beam_limits(x: Vector) -> list[float]:
+def _beam_constraints(x: Vector) -> list[float]:
+    """Limits on shear, bending, shape, cost, weld size, deflection and buckling; inches, pounds."""
     weld, length, height, width = x.tolist()
     load, span, young, rigidity = 6000, 14, 30e6, 12e6
     radius = math.hypot(length, weld + height) / 2
@@ -111,10 +112,11 @@ def _spring_weight(x: Vector) -> float:
     return float((turns + 2) * coil * wire**2)
 
 
-def _spring_limits(x: Vector) -> list[float]:
+def _spring_constraints(x: Vector) -> list[float]:
+    """Limits on deflection, shear stress, surge frequency and outer diameter."""
     wire, coil, turns = x.tolist()
-    wall = 12566 * wire**3 * (coil - wire)
-    shear = (4 * coil**2 - wire * coil) / wall if wall else math.inf
+    divisor = 12566 * wire**3 * (coil - wire)
+    shear = (4 * coil**2 - wire * coil) / divisor if divisor else math.inf
     return [
         1 - coil**3 * turns / (71785 * wire**4),
         shear + 1 / (5108 * wire**2) - 1,
@@ -144,28 +146,28 @@ DESIGNS = {
     "g04": Design(
         "CEC 2006: a quadratic in 5 variables with 6 inequalities",
         _g04,
-        _g04_limits,
+        _g04_constraints,
         [(78, 102), (33, 45), (27, 45), (27, 45), (27, 45)],
         -30665.5386717833,
     ),
     "g06": Design(
         "CEC 2006: a cubic on a thin crescent between two circles",
         _g06,
-        _g06_limits,
+        _g06_constraints,
         [(13, 100), (0, 100)],
         -6961.8138755802,
     ),
     "g07": Design(
         "CEC 2006: a quadratic in 10 variables with 8 inequalities",
         _g07,
-        _g07_limits,
+        _g07_constraints,
         [(-10, 10)] * 10,
         24.3062090682,
     ),
     "g09": Design(
         "CEC 2006: a polynomial in 7 variables with 4 inequalities",
         _g09,
-        _g09_limits,
+        _g09_constraints,
         [(-10, 10)] * 7,
         680.6300573744,
     ),
@@ -176,14 +178,14 @@ DESIGNS = {
     "welded-beam": Design(
         "The cheapest welded beam that bears its load: 4 variables, 7 inequalities",
         _beam_cost,
-        _beam_limits,
+        _beam_constraints,
         [(0.1, 2), (0.1, 10), (0.1, 10), (0.1, 2)],
         1.7248523086,
     ),
     "tension-spring": Design(
         "The lightest coil spring that meets its limits: 3 variables, 4 inequalities",
         _spring_weight,
-        _spring_limits,
+        _spring_constraints,
         [(0.05, 2), (0.25, 1.3), (2, 15)],
         0.0126652328,
     ),
@@ -191,16 +193,14 @@ DESIGNS = {
 
 
 @thalweg.hookimpl
-def thalweg_problem(name: str, options: Mapping[str, str | list[str]]) -> thalweg.Problem | None:
+def thalweg_problem(name: str, options: thalweg.Options) -> thalweg.Problem | None:
     """Build the constrained problem called `name`, if there is one."""
     if (design := DESIGNS.get(name)) is None:
         return None
     thalweg.configure(NoOptions, options, name)
-    constraint = (
-        {"type": "eq", "fun": design.constraints} if design.equality else design.constraints
-    )
+    limits = {"type": "eq", "fun": design.constraints} if design.equality else design.constraints
     return thalweg.Problem(
-        design.objective, design.bounds, name=name, optimum=design.optimum, constraints=[constraint]
+        design.objective, design.bounds, name=name, optimum=design.optimum, constraints=[limits]
     )
 
 

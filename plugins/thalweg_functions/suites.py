@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
@@ -11,7 +10,10 @@ import attrs
 import thalweg
 
 CEC_DIMENSIONS = (2, 10, 20, 30, 50, 100)
+"""The sizes for which the competition published shifts and rotations."""
+
 CEC_HYBRIDS = (*range(17, 23), 29, 30)
+"""Functions that deal their variables out among three or more parts, which two cannot fill."""
 
 
 @attrs.frozen
@@ -48,7 +50,7 @@ class Cec2014:
                 f"cec2014 function {self.function} is not defined for dim={self.dim}. "
                 f"Choose from {', '.join(map(str, sizes))}."
             )
-        _cec2014(self.function, self.dim)
+        _cec2014(self.function, self.dim)  # A missing extra is reported now, not in the run.
         name, optimum = f"cec2014:function={self.function},dim={self.dim}", 100.0 * self.function
         return thalweg.Problem(self, [(-100, 100)] * self.dim, name=name, optimum=optimum)
 
@@ -78,7 +80,7 @@ def _extra(module: str, extra: str) -> ModuleType:
 
 
 @thalweg.hookimpl
-def thalweg_problem(name: str, options: Mapping[str, str | list[str]]) -> thalweg.Problem | None:
+def thalweg_problem(name: str, options: thalweg.Options) -> thalweg.Problem | None:
     """Build a function of the suite called `name`, if there is one."""
     if name not in SUITES:
         return None

@@ -9,6 +9,9 @@ from thalweg import Box, Indices, Mask, Task, Vector
 RESOLUTION = 1e-13
 """The share of a variable's range under which a step counts as none."""
 
+_NUDGE = 1e-9
+"""The share of a range by which a variable is moved to see whether the objective fails there."""
+
 
 def valid_start(task: Task, x0: Vector) -> Vector:
     """Return `x0`, or where it has no value, the first random point that has one."""
@@ -25,10 +28,10 @@ def blocked(box: Box, x: Vector, direction: Vector) -> Mask:
     return np.where(direction > 0, x >= box.upper, x <= box.lower)
 
 
-class Terrain:
+class ScaledObjective:
     """The objective in units where each variable's range and the first slope are about 1.
 
-    Points stay in the task's units. Values, gradients and steps are in the terrain's, so the same
+    Points stay in the task's units. Values, gradients and steps are in the scaled ones, so the same
     constants suit any problem, and the squares of gradients neither overflow nor vanish.
     """
 
@@ -39,6 +42,7 @@ class Terrain:
         self.start = valid_start(task, x0)
         value, gradient = task.gradient(self.start)
         steepest = float(np.abs(gradient * task.scale).max())
+        # A start that is level, or infinitely steep, says nothing of the objective's scale.
         self.unit = steepest if 1e-300 < steepest < math.inf else 1.0
         self._factor = task.scale / self.unit
         self.first = self._convert(value, gradient)
@@ -53,13 +57,13 @@ class Terrain:
         """Return the value and gradient; a point without a usable gradient is a failed one."""
         return self._convert(*self._task.gradient(x, rows))
 
-    def probe(self, x: Vector, bar: float) -> tuple[float, Vector | None]:
-        """Return the value, with the gradient only if that value is under `bar`."""
+    def probe(self, x: Vector, ceiling: float) -> tuple[float, Vector | None]:
+        """Return the value, with the gradient only if that value is under `ceiling`."""
         # A problem that works through rows gets the value from the gradient's own forward pass.
-        if not self._task.rows and not (value := self.value(x)) < bar:
+        if not self._task.rows and not (value := self.value(x)) < ceiling:
             return value, None
         value, gradient = self.gradient(x)
-        return value, gradient if value < bar else None
+        return value, gradient if value < ceiling else None
 
     def move(self, x: Vector, step: Vector) -> Vector:
         """Return the point that `step` leads to, within the bounds."""
@@ -88,7 +92,7 @@ class Terrain:
             return False
         self._has_failed = False
         lower, upper, downhill = self._box.lower.copy(), self._box.upper.copy(), np.sign(-gradient)
-        nudged = self.move(x, 1e-9 * downhill)
+        nudged = self.move(x, _NUDGE * downhill)
         for index in np.flatnonzero(nudged != x):
             if self.value(np.where(np.arange(len(x)) == index, nudged, x)) == math.inf:
                 (upper if downhill[index] > 0 else lower)[index] = x[index]
@@ -98,6 +102,7 @@ class Terrain:
 
     def _convert(self, value: float, gradient: Vector) -> tuple[float, Vector]:
         gradient *= self._factor
+        # The limit leaves room for products of gradients, and NaN does not pass it.
         if value < math.inf and np.vdot(gradient, gradient) < 1e200:
             return value / self.unit, gradient
         self._has_failed = True
@@ -105,5 +110,5 @@ class Terrain:
 
 
 def negligible(step: Vector) -> bool:
-    """Say whether a step, in a terrain's units, is too short to matter."""
+    """Say whether a step, in scaled units, is too short to matter."""
     return not step.dot(step) > RESOLUTION**2

@@ -12,8 +12,8 @@ class Mirror:
     """A smooth map from all of space onto the task's box, which is the identity well inside it.
 
     Clipping would make everything outside a plateau, on which the step size is lost. Here the
-    outside is a mirror image of the inside, and a parabola near each wall rounds off the crease,
-    so that an optimum on the wall becomes an ordinary smooth minimum.
+    outside is a mirror image of the inside, and a parabola near each bound rounds off the crease,
+    so that an optimum on the bound becomes an ordinary smooth minimum.
     """
 
     def __init__(self, task: Task) -> None:
@@ -21,6 +21,7 @@ class Mirror:
         lower = np.where(task.lower > -FAR, task.lower, -np.inf)
         upper = np.where(task.upper < FAR, task.upper, np.inf)
         self.width = upper - lower
+        # The parabolas begin this far inside the bounds, and the mirrors stand as far outside.
         self.margin = np.minimum(task.scale, self.width) / 40
         self.inner = lower + self.margin, upper - self.margin
         self.outer = lower - self.margin, upper + self.margin

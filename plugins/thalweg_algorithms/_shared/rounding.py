@@ -7,6 +7,7 @@ import numpy as np
 from thalweg import Vector
 
 MOST_DIGITS = 12
+"""A double that was never rounded needs 15 to 17 digits; one with so few was printed short."""
 
 
 def resolution(values: Vector) -> float:

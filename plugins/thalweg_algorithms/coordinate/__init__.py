@@ -68,13 +68,14 @@ class Sweeps:
                 return
             first = first if math.isfinite(first) else self.value
             gain = before - self.value
+            # Progress is a gain that is not negligible beside all that was gained before.
             self.idle = 0 if gain > 1e-9 * (first - self.value) else self.idle + 1
             yield
 
     def _start_lines(self) -> None:
         task = self.task
         self.centre = self.x.copy()
-        self.level: float | None = self.value
+        self.level: float | None = self.value  # The value at the centre.
         lower, upper = np.clip([task.lower, task.upper], -FAR, FAR)
         columns = self.x, lower, upper, task.scale, task.integral
         self.lines = [Line(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]

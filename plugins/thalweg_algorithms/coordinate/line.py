@@ -5,6 +5,9 @@ import math
 
 from thalweg_algorithms._shared.parabola import parabola_minimum
 
+_GOLDEN_SECTION = 0.382
+"""(3 − √5)/2: the cut of a gap that narrows it most surely."""
+
 
 class Line:
     """The places tried along one coordinate, and their heights above the current point."""
@@ -14,10 +17,13 @@ class Line:
             x, low, high = min(max(round(x), low + 0.5), high - 0.5), low + 0.5, high - 0.5
         self.integral, self.low, self.high = integral, low, high
         self.places, self.heights = [x], [0.0]
+        # The ends are tried first.
         self.waiting = sorted({max(low, x - scale), min(high, x + scale)} - {x})
+        # Places closer than this count as one.
         self.resolution = 0.75 if integral else 1e-10 * scale + 1e-14 * abs(x)
 
     def add(self, place: float, height: float) -> None:
+        """Record a tried place, keeping them in order."""
         i = bisect.bisect(self.places, place)
         self.places.insert(i, place)
         self.heights.insert(i, height)
@@ -35,6 +41,7 @@ class Line:
         for end in (0, -1):  # Where there is no bound, follow a slope outwards.
             if heights[end] == 0 < heights[-1 - end] and self.low < places[end] < self.high:
                 return min(max(3 * places[end] - 2 * places[-1 - end], self.low), self.high)
+        # Brent's steps near a dip come first; STEP's exploration takes the turns that they leave.
         place = self._narrow() if turn % 4 == 0 else None
         finite = sorted(height for height in heights if height < math.inf)
         typical = max(0, finite[len(finite) // 2])
@@ -49,7 +56,7 @@ class Line:
         i = self.heights.index(min(self.heights))
         here = self.places[i]
         gap = max((place - here for place in self.places[max(0, i - 1) : i + 2]), key=abs)
-        return here + 0.382 * gap if abs(gap) > 2 * self.resolution else None
+        return here + _GOLDEN_SECTION * gap if abs(gap) > 2 * self.resolution else None
 
     def _refine(self, gain: float) -> float | None:
         """The bottom of the most promising dip, if it promises to gain so much."""

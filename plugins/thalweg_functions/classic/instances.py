@@ -11,6 +11,7 @@ from thalweg import Matrix, Vector
 from thalweg_functions.classic.catalogue import CLASSICS
 
 MAX_ROTATED_DIM = 2_000
+"""A rotation of this size takes 32 MB, and four million products for each point."""
 
 
 @attrs.frozen
@@ -71,7 +72,7 @@ def build(name: str, options: Options) -> thalweg.Problem:
         np.full(dim, numbers, float) for numbers in (classic.lower, classic.upper, classic.argmin)
     )
     rng = np.random.default_rng([zlib.crc32(name.encode()), options.instance])
-    # Between 20% and 80% of the way from the centre to a wall: neither place gives it away.
+    # Between 20% and 80% of the way from the centre to a bound: neither place gives it away.
     way = rng.uniform(-0.6, 0.6, dim)
     way += np.copysign(0.2, way)
     argmin = (lower + upper + way * (upper - lower)) / 2 if options.shift else home
@@ -88,4 +89,5 @@ def build(name: str, options: Options) -> thalweg.Problem:
 def _rotation(rng: np.random.Generator, dim: int) -> Matrix:
     """Return a uniformly random orthogonal matrix."""
     q, r = np.linalg.qr(rng.standard_normal((dim, dim)))
+    # The factorisation's own choice of signs is not uniform.
     return np.asarray(q * np.sign(np.diag(r)), dtype=np.float64)
