@@ -87,9 +87,8 @@ class Bat:
             is_better = y_values < (values if self.accept == "own" else best_value)
             if len(moved := (is_better & (accept_chance < loudness)).nonzero()[0]):
                 x[moved], values[moved] = y.take(moved, axis=0), y_values[moved]
-                loudness[moved] = np.maximum(
-                    self.alpha * loudness[moved], self.min_loudness
-                )  # (11)
+                quieter = self.alpha * loudness[moved]  # (11)
+                loudness[moved] = np.maximum(quieter, self.min_loudness)
                 pulse_rate[moved] = self.pulse_rate * -math.expm1(-self.gamma * t)  # (12)
             if self.walk == "adaptive":
                 reach = adapt_reach(reach, np.count_nonzero(y_values < best_value) / size)

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 import thalweg
+from thalweg import Matrix, Search, Task, Vector
 from thalweg_algorithms._shared.limits import refuse_above
 from thalweg_algorithms._shared.mirror import FAR, Mirror
 
@@ -25,7 +26,7 @@ class NelderMead:
         1e-12, "A simplex narrower than this share of each range has collapsed", gt=0
     )
 
-    def search(self, task: thalweg.Task, x0: thalweg.Vector) -> thalweg.Search:
+    def search(self, task: Task, x0: Vector) -> Search:
         refuse_above(LIMIT, "nelder-mead", task)
         mirror = Mirror(task)
         x, value = x0, task.value(x0)
@@ -44,9 +45,7 @@ class NelderMead:
                 return
             yield
 
-    def _collapse(
-        self, task: thalweg.Task, mirror: Mirror, corners: thalweg.Matrix, values: thalweg.Vector
-    ) -> thalweg.Search:
+    def _collapse(self, task: Task, mirror: Mirror, corners: Matrix, values: Vector) -> Search:
         """Move the simplex, in place, until it is narrow or level."""
         n = max(2, task.dimension)
         expansion, contraction, shrinkage = 1 + 2 / n, 0.75 - 0.5 / n, 1 - 1 / n

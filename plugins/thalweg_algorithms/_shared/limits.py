@@ -3,15 +3,10 @@
 import thalweg
 
 
-def refuse_above(
-    limit: int,
-    name: str,
-    task: thalweg.Task,
-    way_out: str = "Choose another algorithm, such as auto.",
-) -> None:
+def refuse_above(limit: int, name: str, task: thalweg.Task, way_out: str = "") -> None:
     """Raise `Mismatch` if the task has more than `limit` variables."""
     if task.dimension > limit:
         raise thalweg.Mismatch(
             f"{name} handles up to {limit:,} variables, and this problem has {task.dimension:,}. "
-            + way_out
+            + (way_out or "Choose another algorithm, such as auto.")
         )

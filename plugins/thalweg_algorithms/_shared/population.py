@@ -70,5 +70,6 @@ class Bounds:
 
     def clip(self, points: Matrix, out: Matrix | None = None) -> Matrix:
         """Return the nearest points within the limits, as a new array or in `out`."""
-        clipped: Matrix = np.maximum(points, self._lower, out=out)
-        return np.minimum(clipped, self._upper, out=clipped)
+        out = np.maximum(points, self._lower, out=out)
+        clipped: Matrix = np.minimum(out, self._upper, out=out)
+        return clipped

@@ -112,9 +112,8 @@ class Distribution:
     def _adapt_covariance(self, z: Matrix, y: Matrix, h_sigma: bool) -> None:
         """Stretch C along its path (rank one) and the good steps, and shrink it along the bad."""
         weights, worst = self.c_mu * self.weights, z[self.parents :]
-        weights[self.parents :] *= z.shape[1] / (
-            np.einsum("ij,ij->i", worst, worst) + 1e-300
-        )  # (46)
+        squares = np.einsum("ij,ij->i", worst, worst) + 1e-300
+        weights[self.parents :] *= z.shape[1] / squares  # (46)
         decay = self.decay + (0 if h_sigma else self.c_1 * self.c_c * (2 - self.c_c))  # δ(h_σ)
         if self.diagonal:
             change = self.c_1 * self.path_c**2 + weights @ y**2
