@@ -28,6 +28,7 @@ from thalweg.numerics.linearization import Linearization
 from thalweg.options import OptionInfo, configure, describe_options, option
 from thalweg.plugins.hooks import hookimpl
 from thalweg.plugins.specs import Options
+from thalweg.plugins.tables import Columns, read_columns
 from thalweg.problems.adapter import Adapter, Conclusion
 from thalweg.problems.problem import Problem
 from thalweg.problems.program import Program
@@ -53,6 +54,7 @@ __all__ = [
     "Box",
     "Chain",
     "Choice",
+    "Columns",
     "Conclusion",
     "EvaluationError",
     "Improvement",
@@ -95,6 +97,7 @@ __all__ = [
     "minimize",
     "option",
     "problem",
+    "read_columns",
     "read_journal",
     "scipy_method",
     "suggest",

@@ -181,7 +181,7 @@ def _try_out(entry: registry.Entry) -> None:
         offered.thalweg_problem_names()
     elif entry.kind == "algorithm":
         lookup.algorithm(entry.name)
-    else:
+    elif entry.kind == "command":
         registry.find(entry.kind, entry.name)
 
 

@@ -1,6 +1,7 @@
 """The hooks that plugins implement. Built-in plugins use the same ones as any other."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -37,3 +38,8 @@ def thalweg_problem_options(name: str) -> type | None:
 @hookspec(firstresult=True)
 def thalweg_command(name: str) -> object:
     """Return the function, or the Typer application, of the command whose entry is `name`."""
+
+
+@hookspec(firstresult=True)
+def thalweg_table(path: Path) -> object:
+    """Return a dict of a file's named columns, or its `Columns`, or None if it is not yours."""

@@ -5,7 +5,7 @@ import functools
 import os
 import sys
 from importlib import metadata
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
 import pluggy
@@ -13,8 +13,8 @@ import pluggy
 from thalweg.errors import InputError, PluginError, describe_error, suggest
 from thalweg.plugins import hooks
 
-Kind: TypeAlias = Literal["algorithm", "problem", "command"]
-KINDS: tuple[Kind, ...] = ("algorithm", "problem", "command")
+Kind: TypeAlias = Literal["algorithm", "problem", "command", "table"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @attrs.frozen
@@ -68,7 +68,7 @@ def claimed_twice(name: str, claims: list[Entry]) -> PluginError:
 
 
 def load(entry: Entry) -> Any:
-    """Import an entry: its algorithm, its command, or the hooks of a problem plugin.
+    """Import an entry: its algorithm, its command, or the hooks of a problem or table plugin.
 
     Whatever goes wrong in the plugin, `sys.exit` included, is raised as `PluginError`.
     """
@@ -80,7 +80,7 @@ def load(entry: Entry) -> Any:
         caller = getattr(manager.hook, hook)
         if not caller.get_hookimpls():
             raise InputError(f"{entry.point.value} has no {hook} marked with @thalweg.hookimpl")
-        if entry.kind == "problem":
+        if entry.kind in ("problem", "table"):
             return manager.hook
         if (offered := caller(name=entry.name)) is None:
             raise InputError(f"its {hook} returned None")
