@@ -23,11 +23,11 @@ def thalweg_problem_names() -> Mapping[str, str]:
 @thalweg.hookimpl
 def thalweg_problem(name: str, options: thalweg.Options) -> thalweg.Problem | None:
     """A named data set, a Proben1 file, a table, or the forecasting windows of a table."""
-    if name == VISITS or (_is_file(name, TABLE_SUFFIXES) and "value" in options):
+    if name == VISITS or ("value" in options and _is_table(name)):
         from thalweg_neural.forecast.problem import forecast_problem
 
         return forecast_problem(name, options)
-    if _is_file(name, TABLE_SUFFIXES):
+    if _is_table(name):
         from thalweg_neural.training.table_problem import table_problem
 
         return table_problem(Path(name), options)
@@ -52,11 +52,18 @@ def thalweg_problem_options(name: str) -> type | None:
     options: type | None = None
     if name == VISITS:
         from thalweg_neural.forecast.problem import ForecastProblemOptions as options
-    elif _is_file(name, TABLE_SUFFIXES):
+    elif _is_table(name):
         from thalweg_neural.training.table_problem import TableProblemOptions as options
     elif name in thalweg_problem_names() or _is_file(name, (".dt",)):
         from thalweg_neural.options import NetworkOptions as options
     return options
+
+
+def _is_table(name: str) -> bool:
+    """Any other file may be a third party's problem, so it is a table only if a plugin reads it."""
+    if _is_file(name, TABLE_SUFFIXES):
+        return True
+    return Path(name).is_file() and thalweg.read_columns(name, builtin=False) is not None
 
 
 def _is_file(name: str, suffixes: tuple[str, ...]) -> bool:

@@ -1,48 +1,40 @@
 """One column of a table, read as numbers, dates or categories on request."""
 
-import contextlib
 import functools
 import itertools
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 import thalweg
+from thalweg_neural.tables import dates as calendar
 from thalweg_neural.tables.cells import MISSING, NO_VALUE, CellError, Cells, fold, quote
-from thalweg_neural.tables.dates import (
-    Dates,
-    from_serial,
-    is_date,
-    numeric_form,
-    placeholders,
-    read_dates,
-)
-from thalweg_neural.tables.numbers import TIME_UNITS, Numbers, NumberStyle, read_numbers
+from thalweg_neural.tables.numbers import AMBIGUOUS, TIME_UNITS, Numbers, NumberStyle
 from thalweg_neural.tables.options import ReadOptions
 
 Kind = Literal["number", "text", "date", "empty"]
 
-_DATE_SAMPLE = 200
+_CELLS_TRIED = 200  # to tell dates from words
 _DATE_NAME = re.compile(r"(?<![a-zA-Z])(?i:date|datum)(?![a-z])|Date(?![a-z])")
 # As floats, 007 would lose its zeros, a long id its last digits and a time its form.
 _CODE = re.compile(r"0\d+|\d{16,}|.*:.*")
 _DOTTED_TIME = re.compile(r"[0-2]?\d\.([0-5]\d)\.([0-5]\d)")
-_SHORT_ANSWERS = {"no", "ok", "on", "up"}
+_SHORT_ANSWERS = {"no", "ok", "on", "up"}  # two letters, but no codes
 
 
-@attrs.frozen(eq=False)
-class Origin:
+class Origin(NamedTuple):
     """Where a table's rows come from, and the conventions that its columns share."""
 
     name: str
     row_word: str
     """"line" in a text file, "row" in a sheet."""
-    lines: NDArray[np.int64]
+    lines: Sequence[int]
     style: NumberStyle
     options: ReadOptions
 
@@ -54,7 +46,7 @@ class Column:
     name: str
     _cells: Cells
     _origin: Origin
-    parts: tuple[str, ...] = ()
+    parts: Sequence[str] = ()
     """What stands above it in a header of several rows. Each finds it, as its name does."""
 
     def __repr__(self) -> str:
@@ -82,59 +74,62 @@ class Column:
         if not (sample := self._sample):
             return "empty"
         if self._numbers.plausible:
-            dated = _DATE_NAME.search(self.name) and numeric_form(self._numbers.values)
+            dated = _DATE_NAME.search(self.name) and calendar.numeric_form(self._numbers.values)
             return "date" if dated else "number"
-        dates = sum(is_date(cell) for cell in sample if not cell.isdecimal())
-        return "date" if dates > len(sample) / 2 else "text"
+        count = sum(calendar.is_date(cell) for cell in sample if not cell.isdecimal())
+        return "date" if count > len(sample) / 2 else "text"
 
     @functools.cached_property
-    def missing(self) -> NDArray[np.bool_]:
+    def missing(self) -> thalweg.Mask:
         """Which cells are empty, or spelt like "NA" or "?"."""
         if self.kind == "number" and not self._numbers.strays:
-            return np.isnan(self._numbers.values)
-        spellings = self._gaps if self.kind == "text" else self._spellings(NO_VALUE)
+            return np.asarray(np.isnan(self._numbers.values))
+        usual = (
+            NO_VALUE if self.kind != "text" else MISSING - {"na"} if self._na_is_code else MISSING
+        )
+        spellings = self._origin.options.spellings(usual)
         return np.fromiter((cell.casefold() in spellings for cell in self._cells), np.bool_)
-
-    def numbers(self) -> thalweg.Vector:
-        """Return the values, read-only, with NaN for missing cells. Any other cell is an error."""
-        if self._numbers.error:
-            raise self._located(self._numbers.error)
-        return self._numbers.values
 
     @property
     def unit(self) -> str:
         """What its numbers are written with: a currency sign, "%", "h:mm", "h:mm:ss" or ""."""
-        return self._numbers.unit
+        return max(self._numbers.units, default="")
 
-    def dates(self) -> Dates:
-        """Return the dates, to the second, with NaT for missing cells and for "no end".
+    def numbers(self) -> thalweg.Vector:
+        """Return the values, read-only, with NaN for missing cells. Any other cell is an error."""
+        if error := self._numbers.error:
+            raise self._located(error)
+        return self._numbers.values
 
-        Any other cell is an error.
-        """
-        return np.where(placeholders(self._dates), np.datetime64("NaT", "s"), self._dates)
+    def readable_numbers(self, notes: list[str]) -> thalweg.Vector:
+        """Return the values, with NaN for cells that are no numbers or, as noted, are ambiguous."""
+        if (doubt := self._numbers.doubt) is None:
+            return self._numbers.values
+        notes.append(str(self._located(CellError(doubt, AMBIGUOUS))))
+        return np.where(["." in c or "," in c for c in self._cells], np.nan, self._numbers.values)
+
+    def dates(self) -> calendar.Dates:
+        """Return the dates, to the second, with NaT for missing cells. Any other is an error."""
+        if isinstance(found := self._dates, CellError):
+            raise self._located(found)
+        return np.where(calendar.stand_ins(found), np.datetime64("NaT", "s"), found)
 
     def remark(self) -> str | None:
         """Say how cells are read where the user could expect otherwise."""
         title = f"Column {quote(self.name)}"
         # One cell rules out most columns, which then need not be typed.
         first = next((cell for cell in self._cells if cell.casefold() not in NO_VALUE), "")
-        if first.isupper() and self.kind == "text" and "NA" in self._distinct:
-            if "na" not in self._gaps:
+        if first.isupper() and self.kind == "text" and "NA" in self._cells:
+            if not self.missing[operator.indexOf(self._cells, "NA")]:
                 return f"{title}: NA is a label, like the others; --missing NA makes it a gap."
             return f"{title}: NA is read as missing. If it is a label, spell it another way."
-        if (":" in first or _DOTTED_TIME.fullmatch(first)) and self.kind == "number":
-            return (
-                f"{title} holds times, read as hours: 1:30 is 1.5."
-                if self.unit in TIME_UNITS
-                else None
-            )
-        if (
-            _DATE_NAME.search(self.name) or (not first.isdecimal() and is_date(first))
-        ) and self.kind == "date":
-            with contextlib.suppress(thalweg.InputError):  # raised if the column is used
-                if (rows := np.flatnonzero(placeholders(self._dates))).size:
-                    cell = quote(self.cell(rows[0]))
-                    return f'{title}: {cell} means "no date", and is read as missing.'
+        timed = ":" in first or _DOTTED_TIME.fullmatch(first)
+        if timed and self.kind == "number" and self.unit in TIME_UNITS:
+            return f"{title} holds times, read as hours: 1:30 is 1.5."
+        dated = _DATE_NAME.search(self.name) or (not first.isdecimal() and calendar.is_date(first))
+        if dated and self.kind == "date" and not isinstance(self._dates, CellError):
+            for cell in itertools.compress(self._cells, calendar.stand_ins(self._dates)):
+                return f'{title}: {quote(cell)} means "no date", and is read as missing.'
         return None
 
     def categories(self, known: Sequence[str] = ()) -> tuple[tuple[str, ...], NDArray[np.int32]]:
@@ -145,17 +140,14 @@ class Column:
         a number ("5%") or a gap ("None").
         """
         spelling_of = {fold(label): label for label in known}
-        familiar = (
-            {cell for cell in self._distinct if fold(cell) in spelling_of} if known else set()
-        )
-        familiar -= {
-            cell for cell in familiar if cell.casefold() in self._spellings(MISSING - {"na"})
-        }
-        present = ~self.missing
-        counts = Counter(itertools.compress(self._cells, present))
-        if known:  # the model settled whether NA is a label
+        counts = Counter(itertools.compress(self._cells, ~self.missing))
+        familiar: set[str] = set()
+        if known:  # which also settles whether NA is a label
+            gaps = self._origin.options.spellings(MISSING - {"na"})
+            distinct = (cell for cell in set(self._cells) if cell.casefold() not in gaps)
+            familiar = {cell for cell in distinct if fold(cell) in spelling_of}
             counts = Counter({c: n for c, n in counts.items() if c.casefold() != "na"})
-        counts += Counter(familiar)
+            counts.update(familiar)
         values: dict[str, float] = {}
         if self.kind == "number":
             pairs = zip(self._cells, self._numbers.values.tolist(), strict=True)
@@ -171,29 +163,25 @@ class Column:
         labels = sorted(rank, key=rank.__getitem__)
         index = {label: code for code, label in enumerate(labels)}
         code_of = {cell: index[label] for cell, label in label_of.items()}
-        codes = np.fromiter((code_of.get(cell, -1) for cell in self._cells), np.int32, len(present))
+        codes = np.fromiter((code_of.get(cell, -1) for cell in self._cells), np.int32)
         return tuple(labels), codes
 
     @functools.cached_property
     def _sample(self) -> list[str]:
-        no_value = self._spellings(NO_VALUE)
+        no_value = self._origin.options.spellings(NO_VALUE)
         filled = (cell for cell in self._cells if cell.casefold() not in no_value)
-        return list(itertools.islice(filled, _DATE_SAMPLE))
+        return list(itertools.islice(filled, _CELLS_TRIED))
 
     @property
-    def _distinct(self) -> set[str]:
-        return set(self._cells)
-
-    @functools.cached_property
-    def _gaps(self) -> frozenset[str]:
-        """The spellings of a missing label. Beside codes such as SA and AF, NA is one more code."""
-        labels = self._distinct
-        pairs = {label for label in labels if len(label) == 2 and label.isalpha()}
-        spelt = {(na.isupper(), na.islower()) for na in pairs if na.casefold() == "na"}
-        codes = {code for code in pairs if code.casefold() not in {"na", *_SHORT_ANSWERS}}
-        answer = len(labels) <= 4 and any(code.casefold() in _SHORT_ANSWERS for code in pairs)
-        label = not answer and any((code.isupper(), code.islower()) in spelt for code in codes)
-        return self._spellings(MISSING - {"na"} if label else MISSING)
+    def _na_is_code(self) -> bool:
+        """Whether NA stands beside codes of its own length and case, such as SA and AF."""
+        labels = set(self._cells)
+        pairs = {
+            (c.casefold(), c.isupper(), c.islower()) for c in labels if len(c) == 2 and c.isalpha()
+        }
+        codes = [case for word, *case in pairs if word not in {"na", *_SHORT_ANSWERS}]
+        yes_or_no = len(labels) <= 4 and any(word in _SHORT_ANSWERS for word, *_ in pairs)
+        return not yes_or_no and any(("na", *case) in pairs for case in codes)
 
     @functools.cached_property
     def _numbers(self) -> Numbers:
@@ -203,24 +191,18 @@ class Column:
             times = filter(None, map(_DOTTED_TIME.fullmatch, cells))
             if any(not 1 <= int(time[1]) <= (12 if time[2] == "00" else 31) for time in times):
                 cells = Cells([block.replace(".", ":") for block in cells.packed])
-        return read_numbers(cells, self._origin.style, self._spellings(NO_VALUE))
+        return Numbers(cells, self._origin.style, self._origin.options)
 
     @functools.cached_property
-    def _dates(self) -> Dates:
-        if self._numbers.plausible and numeric_form(self._numbers.values) == "serial":
-            return from_serial(self.numbers())
+    def _dates(self) -> calendar.Dates | CellError:
+        if self._numbers.plausible and calendar.numeric_form(self._numbers.values) == "serial":
+            return self._numbers.error or calendar.from_serial(self._numbers.values)
         try:
-            return read_dates(self._cells, self._origin.options.dates, self._spellings(NO_VALUE))
+            return calendar.read_dates(self._cells, self._origin.options)
         except CellError as error:
-            raise self._located(error) from None
-
-    def _spellings(self, usual: frozenset[str]) -> frozenset[str]:
-        return self._origin.options.spellings(usual)
+            return error
 
     def _located(self, error: CellError) -> thalweg.InputError:
-        row = next(
-            row
-            for row, cell in enumerate(self._cells)
-            if error.cell in (cell, cell.replace(".", ":"))
-        )
+        spellings = ((cell, cell.replace(".", ":")) for cell in self._cells)
+        row = next(row for row, spelt in enumerate(spellings) if error.cell in spelt)
         return thalweg.InputError(f"{self.where(row)}: {error}")

@@ -1,4 +1,4 @@
-"""Data frames and arrays as tables, so that their cells are read as a file's would be."""
+"""Data frames, arrays and plugins' columns as tables, whose cells are read as a file's are."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,12 +30,18 @@ def as_table(data: Any, options: ReadOptions) -> Table:
     if not (length := len(arrays[0])):
         raise thalweg.InputError("The table has no rows.")
     named = any(isinstance(key, str) for key in keys)
-    origin = Origin("The table", "row", np.arange(length), NumberStyle(native=True), options)
-    columns = tuple(
-        Column(str(key) if named else f"column{place}", _cells(array), origin)
-        for place, (key, array) in enumerate(zip(keys, arrays, strict=True), 1)
+    names = [str(key) if named else f"column{place}" for place, key in enumerate(keys, 1)]
+    cells: dict[str, Any] = dict(zip(names, arrays, strict=True))
+    return from_columns(
+        thalweg.Columns("The table", cells, {}, range(length), "row"), options, named
     )
-    return Table(origin.name, columns, length, named, ())
+
+
+def from_columns(table: thalweg.Columns, options: ReadOptions, named: bool = True) -> Table:
+    """Present what another reader gave as a table."""
+    origin = Origin(table.name, table.line_word, table.lines, NumberStyle(native=True), options)
+    columns = (Column(name, _cells(cells), origin) for name, cells in table.cells.items())
+    return Table(origin, tuple(columns), named)
 
 
 def _objects(values: Any) -> Any:

@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, currencies and percentages."""
 
-import contextlib
+import functools
+import itertools
 import math
 import re
 import unicodedata
@@ -12,13 +13,18 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_neural.tables.cells import JOINT, CellError, Cells
-from thalweg_neural.tables.options import how_to_set
+from thalweg_neural.tables.cells import JOINT, NO_VALUE, CellError, Cells
+from thalweg_neural.tables.options import ReadOptions, how_to_set
 
 Mark = Literal["point", "comma"]
 
+AMBIGUOUS = "may have a decimal mark or a thousands mark, and no other cell tells which."
+
 _MARKS: tuple[Mark, ...] = ("point", "comma")
 _CURRENCY = "[$€£¥₹₩₽]"
+_CELLS_TRIED = 200  # of a column, before the rest is searched for proof of the decimal mark
+_TABLE_CELLS_TRIED = 20_000  # of the first rows, however wide they are
+_FEW_VALUES = 10  # a rating scale has no more; measurements do
 
 
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -70,134 +76,98 @@ def is_number(cell: str) -> bool:
     return any(read_number(cell, mark) for mark in _MARKS)
 
 
-def proven_marks(cells: Iterable[str]) -> Counter[Mark]:
-    """Count the cells that are numbers under one decimal mark only, as 1,5 is and 1,500 is not."""
-    proof: Counter[Mark] = Counter()
-    for cell in cells:
-        if "." in cell or "," in cell:
-            marks = [mark for mark in _MARKS if read_number(cell, mark)]
-            if len(marks) == 1:
-                proof[marks[0]] += 1
-    return proof
-
-
 @attrs.frozen
 class NumberStyle:
     """What a table as a whole says about its decimal mark."""
 
-    stated: Mark | None = None
-    """The user's word, which settles everything."""
     proven: Mark | None = None
     """The only mark that the table's first rows prove, for columns that prove none."""
     points_may_group: bool = False
     """Whether 1.234 could mean 1234, as it can where commas are not the separator."""
     native: bool = False
-    """Whether the cells come from a workbook, whose own numbers always have a point."""
+    """Whether the cells come from a workbook or a program, whose own numbers have a point."""
+
+    @classmethod
+    def of(cls, cells: Iterable[str], separator: str | None) -> "NumberStyle":
+        """Learn from the first cells of a file. A sheet has no separator."""
+        if separator is None:
+            return cls(native=True)
+        proof = _proven_marks(itertools.islice(cells, _TABLE_CELLS_TRIED))
+        proven = next(iter(proof)) if len(proof) == 1 else None
+        if separator == ",":
+            return cls("point" if proven == "point" else None)
+        return cls(proven, separator == ";" or "comma" in proof)
 
 
-@attrs.frozen
 class Numbers:
-    """A column read as numbers, with what stood in the way."""
+    """A column read as numbers. Missing cells and those that cannot be read are NaN."""
 
-    values: thalweg.Vector
-    count: int
-    strays: Counter[str]
-    """The cells that are neither numbers nor missing, in order of appearance."""
-    error: CellError | None
-    unit: str
+    def __init__(self, cells: Cells, style: NumberStyle, options: ReadOptions) -> None:
+        self._native, self._missing = style.native, options.spellings(NO_VALUE)
+        self._mark, self.doubt = _decimal_mark(cells, style, options)
+        """A cell whose value depends on a guess at the decimal mark."""
+        self.strays: Counter[str] = Counter()
+        """The cells that are neither numbers nor missing, in order of appearance."""
+        self.units: dict[str, str] = {}
+        """Each unit seen, with the first cell that has it."""
+        self.values = np.concatenate(list(map(self._read_block, cells.packed)))
+        declared = (read_number(c, "point") or read_number(c, self._mark) for c in options.missing)
+        self.values[np.isin(self.values, [number[0] for number in declared if number])] = np.nan
+        self.values.flags.writeable = False
+
+    @functools.cached_property
+    def plausible(self) -> bool:
+        """Whether this is a column of numbers, perhaps with typos, rather than of labels."""
+        strays, known = self.strays.total(), np.isfinite(self.values)
+        if not strays or not known.any():
+            return bool(known.any())
+        few = np.unique(self.values[known]).size <= _FEW_VALUES
+        if few and min(self.strays.values()) >= 3:
+            return False  # a scale such as 0, 1, 2, 3+
+        # Measurements with a word or two for those not taken, or up to a tenth of typos.
+        count = int(known.sum())
+        return (not few and len(self.strays) <= 2) or strays <= min(count, max(2, count / 10))
 
     @property
-    def plausible(self) -> bool:
-        """Tell whether this is a column of numbers, perhaps with typos, rather than of labels."""
-        strays = self.strays.total()
-        if not strays or not self.count:
-            return self.count > 0
-        levels = np.unique(self.values[np.isfinite(self.values)]).size
-        if levels <= 10 and min(self.strays.values()) >= 3:
-            return False  # a scale such as 0, 1, 2, 3+
-        if levels > 10 and len(self.strays) <= 2:
-            return True  # measurements, and a word for those not taken
-        return strays <= self.count and strays <= max(2, self.count / 10)
+    def error(self) -> CellError | None:
+        """What keeps the values from being used, if anything does."""
+        if stray := next(iter(self.strays), None):
+            what = "a finite number" if math.isinf(_float_or_nan(stray)) else "a number"
+            if what == "a number" and is_number(stray):
+                clash = f"does not fit the column's decimal {self._mark}"
+                return CellError(stray, f"{clash}. Write every number the same way.")
+            way_out = f"Correct it, or count it as missing with {how_to_set('missing', 'TEXT')}."
+            return CellError(stray, f"is not {what}. {way_out}")
+        # 5% beside 5 is a clash, as is $5 beside €5, but a price may well lack its currency sign.
+        bare_counts = self.units.keys() & {"%", *TIME_UNITS}
+        one, *others = [cell for unit, cell in self.units.items() if unit or bare_counts] or [""]
+        if others:
+            return CellError(others[0], f"is not in the unit of {one}. Use one unit throughout.")
+        way_out = f"Name the decimal mark: {how_to_set('decimal', 'point')} or comma."
+        return CellError(self.doubt, f"{AMBIGUOUS} {way_out}") if self.doubt else None
 
-
-def read_numbers(cells: Cells, style: NumberStyle, missing: frozenset[str]) -> Numbers:
-    """Read a column as numbers. Missing cells and those that cannot be read become NaN."""
-    mark, error = _decimal_mark(cells, style)
-    reader = _BlockReader(mark, style.native, missing)
-    values = np.concatenate([reader.read(block) for block in cells.packed])
-    values[np.isin(values, _sentinels(missing, mark))] = np.nan
-    if reader.strays:
-        stray = next(iter(reader.strays))
-        error = CellError(stray, _complaint(stray, mark))
-    elif clash := _unit_clash(reader.units):
-        error = clash
-    values.flags.writeable = False
-    return Numbers(
-        values, int(np.isfinite(values).sum()), reader.strays, error, max(reader.units, default="")
-    )
-
-
-def _decimal_mark(cells: Cells, style: NumberStyle) -> tuple[Mark, CellError | None]:
-    """Choose a column's decimal mark, with an error if its values depend on a guess."""
-    if style.stated:
-        return style.stated, None
-    doubtful = ",." if style.points_may_group else ","
-    undecided = None
-    for block in cells.packed:
-        if not any(sign in block for sign in doubtful):
-            continue
-        sample = [cell.strip() for cell in block.split(JOINT)]
-        sample = [cell for cell in sample if ":" not in cell and ("," in cell or not style.native)]
-        if proof := proven_marks(sample):
-            return proof.most_common(1)[0][0], None
-        marked = [cell for cell in sample if any(sign in cell for sign in doubtful)]
-        undecided = undecided or next(filter(is_number, marked), None)
-        if undecided is None and len(set(marked)) > 10:
-            break  # a column of prose
-    if undecided is None or style.proven:
-        return style.proven or "point", None
-    return "point", CellError(
-        undecided,
-        "may have a decimal mark or a thousands mark, and no other cell tells which. "
-        f"Name the decimal mark: {how_to_set('decimal', 'point')} or comma.",
-    )
-
-
-@attrs.define
-class _BlockReader:
-    mark: Mark
-    native: bool
-    missing: frozenset[str]
-    strays: Counter[str] = attrs.Factory(Counter)
-    units: dict[str, str] = attrs.Factory(dict)
-    """Each unit seen, with the first cell that has it."""
-
-    def read(self, block: str) -> thalweg.Vector:
+    def _read_block(self, block: str) -> thalweg.Vector:
         cells = block.split(JOINT)
+        values = np.full(len(cells), np.nan)
         # float() is ten times faster than the grammar, but takes 1_000 and knows only points.
-        plain = "_" not in block and (self.mark == "point" or self.native or "." not in block)
-        if not plain:
-            values = np.full(len(cells), np.nan)
-        else:
-            texts = cells if self.mark == "point" else block.replace(",", ".").split(JOINT)
+        if "_" not in block and (self._mark == "point" or self._native or "." not in block):
+            texts = cells if self._mark == "point" else block.replace(",", ".").split(JOINT)
             try:
                 values = np.fromiter(map(float, texts), np.float64, len(texts))
             except ValueError:
                 values = np.fromiter(map(_float_or_nan, texts), np.float64, len(texts))
-        done = np.isfinite(values)
-        if done.any():
+        if (done := np.isfinite(values)).any():
             self.units.setdefault("", cells[done.argmax()].strip())
-        rest = np.flatnonzero(~done)
-        untidy = [cells[row].strip() for row in rest.tolist()]
-        known = {cell: self._read_cell(cell, count) for cell, count in Counter(untidy).items()}
-        values[rest] = [known[cell] for cell in untidy]
+        rest = [cells[row].strip() for row in np.flatnonzero(~done).tolist()]
+        known = {cell: self._read_cell(cell, count) for cell, count in Counter(rest).items()}
+        values[~done] = [known[cell] for cell in rest]
         return values
 
     def _read_cell(self, cell: str, count: int) -> float:
-        if cell.casefold() in self.missing:
+        if cell.casefold() in self._missing:
             return math.nan
-        number = read_number(cell, self.mark)
-        if number is None and self.native and "," not in cell:
+        number = read_number(cell, self._mark)
+        if number is None and self._native and "," not in cell:
             number = read_number(cell, "point")
         if number is None or not math.isfinite(number[0]):
             self.strays[cell] += count
@@ -206,32 +176,35 @@ class _BlockReader:
         return number[0]
 
 
+def _decimal_mark(
+    cells: Cells, style: NumberStyle, options: ReadOptions
+) -> tuple[Mark, str | None]:
+    """Choose a column's decimal mark, with a cell whose value depends on a guess, if any."""
+    if options.decimal != "auto":
+        return options.decimal, None
+    doubtful, undecided = ",." if style.points_may_group else ",", None
+    for block in (block for block in cells.packed if any(sign in block for sign in doubtful)):
+        # The comma in 0:01:23,5 says nothing, as either mark reads it.
+        texts = [cell.strip() for cell in block.split(JOINT) if ":" not in cell]
+        marked = [cell for cell in texts if any(sign in cell for sign in doubtful)]
+        tried = marked if style.native else texts
+        if proof := _proven_marks(tried[:_CELLS_TRIED]) or _proven_marks(tried):
+            return proof.most_common(1)[0][0], None
+        undecided = undecided or next(filter(is_number, marked), None)
+        if undecided is None and len(set(marked)) > _FEW_VALUES:
+            break  # a column of prose
+    return style.proven or "point", None if style.proven else undecided
+
+
+def _proven_marks(cells: Iterable[str]) -> Counter[Mark]:
+    """Count the cells that are numbers under one decimal mark only, as 1,5 is and 1,500 is not."""
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    fitting = ([mark for mark in _MARKS if read_number(cell, mark)] for cell in marked)
+    return Counter(marks[0] for marks in fitting if len(marks) == 1)
+
+
 def _float_or_nan(text: str) -> float:
     try:
         return float(text)
     except ValueError:
         return math.nan
-
-
-def _sentinels(missing: frozenset[str], mark: Mark) -> list[float]:
-    """Return the numbers, such as -999, that the user declared missing."""
-    numbers = (read_number(cell, "point") or read_number(cell, mark) for cell in missing)
-    return [number[0] for number in numbers if number]
-
-
-def _unit_clash(units: dict[str, str]) -> CellError | None:
-    """Object to 5% beside 5, or $5 beside €5. A price may well lack its currency sign."""
-    examples = [cell for unit, cell in units.items() if unit or units.keys() & {"%", *TIME_UNITS}]
-    if len(examples) < 2:
-        return None
-    return CellError(examples[1], f"is not in the unit of {examples[0]}. Use one unit throughout.")
-
-
-def _complaint(cell: str, mark: Mark) -> str:
-    way_out = f"Correct it, or count it as missing with {how_to_set('missing', 'TEXT')}."
-    with contextlib.suppress(ValueError):
-        if math.isinf(float(cell)):
-            return f"is not a finite number. {way_out}"
-    if is_number(cell):
-        return f"does not fit the column's decimal {mark}. Write every number the same way."
-    return f"is not a number. {way_out}"

@@ -1,30 +1,19 @@
 """Delimited text: its encoding, its separator and its rows."""
 
+import _csv
 import csv
 import io
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import thalweg
+from thalweg_neural.tables import source
 from thalweg_neural.tables.cells import JOINT, quote
 from thalweg_neural.tables.numbers import is_number
 from thalweg_neural.tables.options import ReadOptions, how_to_set
-from thalweg_neural.tables.source import (
-    NO_SEPARATOR,
-    SAMPLE_ROWS,
-    TYPICAL_ROWS,
-    Row,
-    Source,
-    is_value,
-    sample,
-    usual_length,
-)
-
-if TYPE_CHECKING:
-    from _csv import Reader
+from thalweg_neural.tables.source import NO_SEPARATOR, Row, Source, is_value
 
 MAX_COLUMNS = 100_000
 """Above the widest tables in use, which have a column for each of some 60,000 genes."""
@@ -34,8 +23,8 @@ _SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space":
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE | re.DOTALL)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NAME_ENCODING = f"Name its encoding with {how_to_set('encoding', 'NAME')}."
-_CELLS_TYPED = 2000
-_FEWEST_ROWS = 8
+_CELLS_TYPED = 2000  # enough to compare separators, however wide the rows
+_FEWEST_ROWS = 8  # more than the footnotes that have a comma by chance
 _GAP_BEFORE_UNIT = re.compile(r"(?<=\w) (?=[(\[][^\d\s]\S*[)\]])")
 _MATRIX_ROW = re.compile(r"\d;\s*$")
 
@@ -44,7 +33,7 @@ def open_text(name: str, raw: bytes, options: ReadOptions) -> Source:
     """Split the bytes of a text file into rows."""
     encoding = options.encoding or _encoding(name, raw)
     lines = itertools.islice(_lines(name, raw, encoding), options.skip, None)
-    head = sample(lines, len)
+    head = source.sample(lines, len)
     for line in head:
         if len(line) > MAX_COLUMNS <= max(len(line.split()) - 1, *map(line.count, "\t;|,")):
             raise thalweg.InputError(
@@ -54,18 +43,15 @@ def open_text(name: str, raw: bytes, options: ReadOptions) -> Source:
     hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
     if hint:
         head[0] = "\n"
-    if options.separator:
-        separator = _named_separator(options.separator)
-    else:
-        separator = hint[1] if hint else _likeliest_separator(head[-SAMPLE_ROWS:])
+    separator = _named_separator(options.separator) if options.separator else hint and hint[1]
+    separator = separator or _likeliest_separator(head[-source.SAMPLE_ROWS :])
     text: Iterable[str] = itertools.chain(head, lines)
     # The rows of a MATLAB matrix end in a semicolon, which is no part of their last number.
     if separator != ";" and sum(bool(_MATRIX_ROW.search(line)) for line in head) > len(head) / 2:
         text = (line.rstrip().removesuffix(";") + "\n" for line in text)
-    rows = _rows(name, text, separator, options.skip)
-    guessed = encoding == "cp1252" and not options.encoding
-    notes = ("Read as Windows-1252; if letters look wrong, give --encoding.",) if guessed else ()
-    return Source(name, rows, separator, notes)
+    guess = "Read as Windows-1252; if letters look wrong, give --encoding."
+    notes = [guess] if encoding == "cp1252" and not options.encoding else []
+    return Source(name, _rows(name, text, separator, options.skip), separator, notes)
 
 
 def _lines(name: str, raw: bytes, encoding: str) -> Iterator[str]:
@@ -105,17 +91,16 @@ def _named_separator(name: str) -> str:
     return separator
 
 
-def _split(lines: Iterable[str], separator: str) -> "Reader":
-    if separator == " ":
-        lines = map(_spaced, lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _spaced(line: str) -> str:
     """Prepare a line for splitting at spaces. A no-break space keeps "Load (N)" in one piece."""
     if ("(" in line or "[" in line) and '"' not in line:
         line = _GAP_BEFORE_UNIT.sub("\u00a0", line)
     return line.replace("\t", " ").strip() + "\n"
+
+
+def _split(lines: Iterable[str], separator: str) -> "_csv.Reader":
+    lines = map(_spaced, lines) if separator == " " else lines
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _rows(name: str, lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:
@@ -141,19 +126,18 @@ def _rows(name: str, lines: Iterable[str], separator: str, skipped: int) -> Iter
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
     """Tell whether a cell that spans lines holds whole rows, as after two stray quotes."""
-    width = len(cells)
     lines = separator.join(cells).split("\n")
-    return separator != " " and all(line.count(separator) == width - 1 > 0 for line in lines)
+    return separator != " " and all(line.count(separator) == len(cells) - 1 > 0 for line in lines)
 
 
 def _likeliest_separator(head: list[str]) -> str:
     """Choose the separator that gives rows of one length and the most numbers and dates."""
     lines = [line for line in head if line.strip()]
-    lines = [line for line in lines if not line.startswith(("#", "% ", "```"))] or lines
-    if lines and "," not in lines[0] and not is_value(lines[0].strip()):
-        values = [line.strip() for line in lines[1:]]
-        if any("," in value for value in values) and all(map(is_number, values)):
-            return NO_SEPARATOR  # one named column of numbers with decimal commas
+    lines = [line for line in lines if not source.COMMENT.match(line)] or lines
+    first, *rest = [line.strip() for line in lines] or [""]
+    named = "," not in first and not is_value(first)
+    if named and "," in "".join(rest) and all(map(is_number, rest)):
+        return NO_SEPARATOR  # one named column of numbers with decimal commas
     fits = {sign: fit for sign in _SEPARATORS.values() if (fit := _fit(lines, sign))}
     # Text is full of spaces, so they must explain the rows at least as well as any other sign.
     if " " in fits and fits[" "][0] < max(regular for regular, _ in fits.values()):
@@ -167,14 +151,12 @@ def _fit(lines: list[str], separator: str) -> tuple[float, float] | None:
         rows = list(_split(lines, separator))
     except csv.Error:
         return None
-    width, rows = usual_length(rows), rows[-TYPICAL_ROWS:]
-    if width < 2:
-        return None
+    width, rows = source.usual_length(rows), rows[-source.TYPICAL_ROWS :]
     regular = [row for row in rows if len(row) == width]
+    if width < 2 or not regular:
+        return None
     filled = (cell for row in reversed(regular) for cell in map(str.strip, row) if cell)
     cells = list(itertools.islice(filled, _CELLS_TYPED))
     # What comes before the first such row may be a preamble, if enough of them follow.
-    tried = (
-        rows[min(rows.index(regular[0]), max(len(rows) - _FEWEST_ROWS, 0)) :] if regular else rows
-    )
-    return len(regular) / len(tried), sum(map(is_value, cells)) / max(len(cells), 1)
+    tried = max(len(rows) - rows.index(regular[0]), min(len(rows), _FEWEST_ROWS))
+    return len(regular) / tried, sum(map(is_value, cells)) / max(len(cells), 1)

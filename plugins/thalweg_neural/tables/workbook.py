@@ -1,53 +1,41 @@
-"""Spreadsheets: the choice of a sheet, and its cells as text."""
+"""Spreadsheets: the choice of a sheet, and its rows."""
 
-import contextlib
 import datetime as dt
 import io
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+
+import python_calamine as calamine
 
 import thalweg
 from thalweg_neural.tables.cells import JOINT, name_key, quote
 from thalweg_neural.tables.options import ReadOptions
 from thalweg_neural.tables.source import SAMPLE_ROWS, Row, Source, is_value
 
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet, CalamineWorkbook
-
-SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-"""How workbooks begin: xlsx, xlsb and ods are zip archives, and xls is an OLE file."""
+_ROWS_OF_A_TABLE = 10  # a cover page or a sheet of notes has fewer rows with values
 
 
 def open_workbook(name: str, raw: bytes, options: ReadOptions) -> Source:
     """Return the rows of the sheet asked for, or of the first visible one that holds a table."""
-    import python_calamine
-
     try:
-        with python_calamine.load_workbook(io.BytesIO(raw)) as book:
+        with calamine.load_workbook(io.BytesIO(raw)) as book:
             titles = book.sheet_names
             if options.sheet is None:
-                sheet = _first_table(name, book)
+                title, rows = _first_table(name, book)
             else:
-                title = _named_sheet(name, titles, options.sheet)
-                sheet = _load(book, title)
-    except python_calamine.CalamineError as error:
+                rows = _rows(book, title := _named_sheet(name, titles, options.sheet))
+    except calamine.CalamineError as error:
         raise thalweg.InputError(
             f"{name} cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
         ) from None
-    rows = (row for row in _rows(sheet) if row.line > options.skip)
-    if len(titles) == 1:
-        return Source(name, rows, None)
-    note = f"Read sheet {quote(sheet.name)} of {len(titles)}; --sheet chooses another."
-    notes = (note,) if options.sheet is None else ()
-    return Source(f"{name} (sheet {quote(sheet.name)})", rows, None, notes)
+    note = f"Read sheet {quote(title)} of {len(titles)}; --sheet chooses another."
+    name += f" (sheet {quote(title)})" if len(titles) > 1 else ""
+    rows = (row for row in rows if row.line > options.skip)
+    return Source(name, rows, None, [note] if len(titles) > 1 and options.sheet is None else [])
 
 
 def _named_sheet(name: str, titles: list[str], wanted: str) -> str:
-    for title in titles:
-        if title == wanted:
-            return title
     by_key = {str(position): title for position, title in enumerate(titles, 1)}
     by_key |= {name_key(title): title for title in titles}
     if name_key(wanted) not in by_key:
@@ -55,23 +43,22 @@ def _named_sheet(name: str, titles: list[str], wanted: str) -> str:
             f"{name} has no sheet {quote(wanted)}. {thalweg.suggest(wanted, titles)}"
             f"Sheets: {', '.join(map(quote, titles))}."
         )
-    return by_key[name_key(wanted)]
+    return wanted if wanted in titles else by_key[name_key(wanted)]
 
 
-def _first_table(name: str, book: "CalamineWorkbook") -> "CalamineSheet":
-    """Pass over cover pages and notes: the first sheet with ten rows of data, else the fullest."""
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
+def _first_table(name: str, book: calamine.CalamineWorkbook) -> tuple[str, Iterator[Row]]:
+    """Pass over cover pages and notes: the first sheet with a table, else the fullest."""
     best, best_size = None, 0
-    for about in book.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
-            continue
-        sheet = _load(book, about.name)
-        rows = [row.filled for row in itertools.islice(_rows(sheet), SAMPLE_ROWS)]
-        if sum(len(cells) > 1 and any(map(is_value, cells)) for cells in rows) >= 10:
-            return sheet
-        if (size := sum(map(len, rows))) > best_size:
-            best, best_size = sheet, size
+    shown = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
+    for title in (s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown):
+        rows = _rows(book, title)
+        head = list(itertools.islice(rows, SAMPLE_ROWS))
+        found, filled = (title, itertools.chain(head, rows)), [row.filled for row in head]
+        valued = sum(len(cells) > 1 and any(map(is_value, cells)) for cells in filled)
+        if valued >= _ROWS_OF_A_TABLE:
+            return found
+        if (size := sum(map(len, filled))) > best_size:
+            best, best_size = found, size
     if best is None:
         raise thalweg.InputError(
             f"{name} is empty, apart from any hidden sheet, which --sheet can name."
@@ -79,40 +66,32 @@ def _first_table(name: str, book: "CalamineWorkbook") -> "CalamineSheet":
     return best
 
 
-def _load(book: "CalamineWorkbook", title: str) -> "CalamineSheet":
-    from python_calamine import MergedCellsNotSupported
-
+def _rows(book: calamine.CalamineWorkbook, title: str) -> Iterator[Row]:
+    """Load a sheet while its workbook is open, and return the rows that are not blank."""
     try:
-        return book.get_sheet_by_name(title, load_merged_cells=True)
-    except MergedCellsNotSupported:  # ods
-        return book.get_sheet_by_name(title, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        return _filled_rows(sheet, sheet.merged_cell_ranges)
+    except calamine.MergedCellsNotSupported:  # ods
+        return _filled_rows(book.get_sheet_by_name(title, load_merged_cells=False), [])
 
 
-def _rows(sheet: "CalamineSheet") -> Iterator[Row]:
-    if sheet.start is None:
+def _filled_rows(
+    sheet: calamine.CalamineSheet, merges: list[tuple[tuple[int, int], tuple[int, int]]]
+) -> Iterator[Row]:
+    if sheet.start is None or sheet.end is None:
         return
-    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    merged = _merged_down(sheet)
+    like_above = defaultdict(set)  # for each line, the columns that are merged with the one above
+    for (top, left), (bottom, _) in merges:
+        for line in range(top + 2, min(bottom, sheet.end[0]) + 2):
+            like_above[line].add(left - sheet.start[1])
     above: list[str] = []
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for line, values in enumerate(rows, 1):
         cells = list(map(_as_text, values))
         if any(map(str.strip, cells)):
-            for column in merged.get(line, ()):
-                cells[column] = above[column] if above else ""
+            if merged := like_above.get(line):
+                cells = [above[i] if above and i in merged else c for i, c in enumerate(cells)]
             yield Row(line, above := cells)
-
-
-def _merged_down(sheet: "CalamineSheet") -> dict[int, list[int]]:
-    """Return for each row the columns whose cell is merged with the one above, and so shares it."""
-    from python_calamine import MergedCellsNotSupported
-
-    columns = defaultdict(list)
-    with contextlib.suppress(MergedCellsNotSupported):
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-            if sheet.start and sheet.end and sheet.start[1] <= left <= sheet.end[1]:
-                for row in range(top + 1, min(bottom, sheet.end[0]) + 1):
-                    columns[row + 1].append(left - sheet.start[1])
-    return columns
 
 
 def _as_text(value: object) -> str:
