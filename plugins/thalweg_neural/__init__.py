@@ -1,16 +1,18 @@
-"""Neural networks as Thalweg problems, with the tables and commands around them."""
+"""Neural networks as Thalweg problems, with the tables and commands around them.
 
-import importlib
+Each part imports only from those below it:
+
+    commands  estimators  hooks    what users and the core call
+    models  forecast               whole models of a table, and of series
+    training                       choosing and running a trainer
+    problems                       a network on some data as a `thalweg.Problem`
+    preparation  networks          columns into inputs; the numerics
+    tables  datasets               reading files; rows of numbers and their splits
+    options
+"""
+
+import pkgutil
 from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from thalweg_neural.datasets.splits import Split
-    from thalweg_neural.estimators import NetworkClassifier as NetworkClassifier
-    from thalweg_neural.estimators import NetworkRegressor as NetworkRegressor
-    from thalweg_neural.network_problem import NetworkProblem, problem
-    from thalweg_neural.networks.model import Network
-    from thalweg_neural.options import NetworkOptions
-    from thalweg_neural.training.prediction import TrainedModel, load
 
 # Without the estimators, so that `import *` works where scikit-learn is not installed.
 __all__ = [
@@ -23,24 +25,30 @@ __all__ = [
     "problem",
 ]
 
-_HOMES = {
-    "Network": "networks.model",
-    "NetworkClassifier": "estimators",
-    "NetworkOptions": "options",
-    "NetworkProblem": "network_problem",
-    "NetworkRegressor": "estimators",
-    "Split": "datasets.splits",
-    "TrainedModel": "training.prediction",
-    "load": "training.prediction",
-    "problem": "network_problem",
-}
-
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from thalweg_neural.datasets.splits import Split
+    from thalweg_neural.estimators import NetworkClassifier as NetworkClassifier
+    from thalweg_neural.estimators import NetworkRegressor as NetworkRegressor
+    from thalweg_neural.models.prediction import TrainedModel, load
+    from thalweg_neural.networks.model import Network
+    from thalweg_neural.options import NetworkOptions
+    from thalweg_neural.problems.network import NetworkProblem, problem
+else:
+    # Every command loads this plugin's hooks, so a name is imported only when it is used.
+    _HOMES = {
+        "datasets.splits": ["Split"],
+        "estimators": ["NetworkClassifier", "NetworkRegressor"],
+        "models.prediction": ["TrainedModel", "load"],
+        "networks.model": ["Network"],
+        "options": ["NetworkOptions"],
+        "problems.network": ["NetworkProblem", "problem"],
+    }
 
     def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        for module, names in _HOMES.items():
+            if name in names:
+                return pkgutil.resolve_name(f"{__name__}.{module}:{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return list(_HOMES)
+        return [name for names in _HOMES.values() for name in names]

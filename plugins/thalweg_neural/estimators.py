@@ -1,5 +1,6 @@
 """scikit-learn estimators, which prepare and train exactly as `thalweg train` does."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -10,8 +11,8 @@ import thalweg
 from thalweg import Matrix
 from thalweg_neural.datasets.dataset import Dataset
 from thalweg_neural.options import NetworkOptions
-from thalweg_neural.training.cleaner import Cleaner
-from thalweg_neural.training.options import ColumnOptions
+from thalweg_neural.preparation.cleaner import Cleaner
+from thalweg_neural.preparation.options import ColumnOptions
 from thalweg_neural.training.trainer import Recipe, train_ensemble
 
 try:
@@ -29,31 +30,19 @@ except ImportError as error:
 _INPUTS = {"dtype": np.float64, "ensure_all_finite": "allow-nan", "copy": True, "order": "F"}
 
 
+@dataclasses.dataclass(repr=False, eq=False)  # scikit-learn has its own repr.
 class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        algorithm: str | thalweg.Algorithm | None = None,
-        *,
-        hidden: str | int | tuple[int, ...] | None = None,
-        activation: str | None = None,
-        decay: float | None = None,
-        validation: float | None = None,
-        options: Mapping[str, object] | None = None,
-        budget: int | None = None,
-        members: int | None = None,
-        outliers: str = "tame",
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.algorithm = algorithm
-        self.hidden = hidden
-        self.activation = activation
-        self.decay = decay
-        self.validation = validation
-        self.options = options
-        self.budget = budget
-        self.members = members
-        self.outliers = outliers
-        self.random_state = random_state
+    algorithm: str | thalweg.Algorithm | None = None
+    _: dataclasses.KW_ONLY
+    hidden: str | int | tuple[int, ...] | None = None
+    activation: str | None = None
+    decay: float | None = None
+    validation: float | None = None
+    options: Mapping[str, object] | None = None
+    budget: int | None = None
+    members: int | None = None
+    outliers: str = "tame"
+    random_state: int | np.random.RandomState | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -66,17 +55,17 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         given = {key: value for key, value in named.items() if value is not None}
         given |= self.options or {}
         network = thalweg.configure(NetworkOptions(), given, owner) if given else None
-        recipe = Recipe.of(network, self.algorithm, self.budget, self.members)
-        tame = thalweg.configure(ColumnOptions(), {"outliers": self.outliers}, owner).tame
+        recipe = Recipe(network, self.algorithm, self.budget, self.members)
+        outliers = thalweg.configure(ColumnOptions(), {"outliers": self.outliers}, owner).outliers
         # With no random_state, scikit-learn's helper would draw from NumPy's global generator.
         state = np.random.RandomState() if self.random_state is None else self.random_state
         seed = int(check_random_state(state).randint(2**31))
 
         dataset = dataset.with_copies_grouped()
-        cleaner = Cleaner.fit(dataset.inputs, dataset.classes is not None, tame)
+        cleaner = Cleaner.fit(dataset.inputs, dataset.classes is not None, outliers == "tame")
         cleaner.apply(dataset.inputs)
-        self.ensemble_, self.trainer_ = train_ensemble(dataset, recipe, seed)
-        self.cleaner_ = cleaner
+        self.ensemble_ = train_ensemble(dataset, recipe, seed)
+        self.cleaner_, self.trainer_ = cleaner, self.ensemble_.trainer
 
     def _answers(self, X: ArrayLike) -> Matrix:
         check_is_fitted(self, "ensemble_")

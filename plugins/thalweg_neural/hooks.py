@@ -8,9 +8,9 @@ from pathlib import Path
 
 import thalweg
 from thalweg_neural.datasets import catalogue
+from thalweg_neural.datasets.catalogue import VISITS
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".xlsx", ".xlsm", ".xls", ".ods")
-VISITS = "visits"
 
 
 @thalweg.hookimpl
@@ -28,22 +28,19 @@ def thalweg_problem(name: str, options: thalweg.Options) -> thalweg.Problem | No
 
         return forecast_problem(name, options)
     if _is_table(name):
-        from thalweg_neural.training.table_problem import table_problem
+        from thalweg_neural.problems.table import table_problem
 
         return table_problem(Path(name), options)
     if name not in thalweg_problem_names() and not _is_file(name, (".dt",)):
         return None
 
-    from thalweg_neural.datasets import proben1, shipped
-    from thalweg_neural.network_problem import NetworkProblem
+    from thalweg_neural.datasets.named import load_dataset
     from thalweg_neural.options import NetworkOptions
+    from thalweg_neural.problems.network import NetworkProblem
 
     # Options first, so that a misspelt one is not reported only after a download.
     settings = thalweg.configure(NetworkOptions, options, name)
-    if name in catalogue.SHIPPED:
-        return NetworkProblem(shipped.load_shipped(name), settings)
-    path = proben1.locate(proben1.published(name)) if name in catalogue.PROBEN1 else Path(name)
-    return NetworkProblem(proben1.read_dt(path).with_copies_grouped(), settings)
+    return NetworkProblem(load_dataset(name), settings)
 
 
 @thalweg.hookimpl
@@ -53,7 +50,7 @@ def thalweg_problem_options(name: str) -> type | None:
     if name == VISITS:
         from thalweg_neural.forecast.problem import ForecastProblemOptions as options
     elif _is_table(name):
-        from thalweg_neural.training.table_problem import TableProblemOptions as options
+        from thalweg_neural.problems.table import TableProblemOptions as options
     elif name in thalweg_problem_names() or _is_file(name, (".dt",)):
         from thalweg_neural.options import NetworkOptions as options
     return options

@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar, get_type_hints
 
 import attrs
 
@@ -13,7 +13,11 @@ import thalweg
 Hidden: TypeAlias = tuple[int, ...] | str
 """The width of each hidden layer, or the formula ``sqrt+A``."""
 
-DEFAULT_HIDDEN = "sqrt+3"
+T = TypeVar("T", bound=attrs.AttrsInstance)
+
+DEFAULT_HIDDEN = "sqrt+3"  # Small enough for every algorithm to search.
+MOST_MEMBERS = 1000  # Far past any gain from averaging.
+LARGEST_LIMIT = 1e6  # As good as no limit on a weight, yet safe to square in single precision.
 _FORMULA = re.compile(r"sqrt(?:\+(\d{1,9}))?")
 
 
@@ -66,7 +70,9 @@ class NetworkOptions:
     init: Literal["glorot", "nguyen-widrow", "small"] = thalweg.option(
         "glorot", "A perceptron's starting weights; small is uniform within ±0.1"
     )
-    limit: float = thalweg.option(5.0, "Largest weight in derivative-free search", gt=0, le=1e6)
+    limit: float = thalweg.option(
+        5.0, "Largest weight in derivative-free search", gt=0, le=LARGEST_LIMIT
+    )
     split: Literal["random", "even-odd", "ordered"] | None = thalweg.option(
         None, "How rows are held out (unset: the data's own split, else random, by class)"
     )
@@ -89,3 +95,24 @@ class NetworkOptions:
         if isinstance(hidden, str):
             return (round(math.sqrt(inputs + outputs)) + int(hidden.partition("+")[2] or 0),)
         return hidden or ()
+
+
+def merged_options(name: str, *parts: type[attrs.AttrsInstance]) -> Any:
+    """Return an options class that has the options of all the parts, for a spec that takes them."""
+    fields = {
+        f.name: attrs.field(
+            default=f.default,
+            validator=f.validator,
+            converter=f.converter,
+            metadata=f.metadata,
+            type=get_type_hints(part)[f.name],
+        )
+        for part in parts
+        for f in attrs.fields(part)
+    }
+    return attrs.make_class(name, fields, frozen=True, kw_only=True)
+
+
+def part_of(options: object, part: type[T]) -> T:
+    """Return the share of merged options that came from one class."""
+    return part(**{name: getattr(options, name) for name in attrs.fields_dict(part)})

@@ -1,9 +1,10 @@
-"""Command-line flags made from options classes, so that an option is declared only once."""
+"""What the commands share: flags made from options classes, and a check on `--out`."""
 
 import functools
 import inspect
 import typing
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import attrs
@@ -12,6 +13,8 @@ import typer
 import thalweg
 
 Command = Callable[..., None]
+
+_keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
 
 
 def option_flags(command: Command) -> Command:
@@ -66,12 +69,11 @@ def _flags(options: type, panel: str) -> list[inspect.Parameter]:
             rich_help_panel=panel.capitalize(),
         )
         kind = list[str] | None if repeats else str | None
-        flags.append(
-            inspect.Parameter(
-                info.name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[kind, flag],
-            )
-        )
+        flags.append(_keyword(info.name, default=None, annotation=Annotated[kind, flag]))
     return flags
+
+
+def check_csv_name(out: Path) -> None:
+    """Refuse a name that promises another format, under which the file would not open."""
+    if out.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".tsv", ".mat", ".json"):
+        raise thalweg.InputError(f"This command writes CSV. Use --out {out.with_suffix('.csv')}.")

@@ -10,19 +10,12 @@ import typer
 import thalweg
 from thalweg.files import check_output, write_csv
 from thalweg.terminal import ForceFlag, JsonFlag, note, print_json
-from thalweg_neural.commands.flags import Command, option_flags
-from thalweg_neural.commands.outputs import check_csv_name
-from thalweg_neural.forecast import report
+from thalweg_neural.commands.flags import Command, check_csv_name, option_flags
+from thalweg_neural.forecast import options, report
 from thalweg_neural.forecast.backtest import run_forecast
-from thalweg_neural.forecast.options import (
-    ForecastOptions,
-    ModelOptions,
-    SeriesOptions,
-    WindowOptions,
-)
+from thalweg_neural.forecast.model import Trainer
 from thalweg_neural.forecast.sample import locate
 from thalweg_neural.forecast.series import series_from
-from thalweg_neural.forecast.trainer import Trainer
 from thalweg_neural.tables import ReadOptions, read_table
 
 
@@ -41,10 +34,10 @@ def forecast(
     ] = None,
     force: ForceFlag = False,
     json: JsonFlag = False,
-    series: SeriesOptions,
-    forecast: ForecastOptions,
-    windows: WindowOptions,
-    model: ModelOptions,
+    series: options.SeriesOptions,
+    forecast: options.ForecastOptions,
+    windows: options.WindowOptions,
+    model: options.ModelOptions,
     reading: ReadOptions,
 ) -> None:
     """Forecast the next values of one series or many, tested on the latest ones.

@@ -10,8 +10,7 @@ import typer
 import thalweg
 from thalweg.files import check_output, write_csv
 from thalweg.terminal import ForceFlag, JsonFlag, note, print_json
-from thalweg_neural.commands.flags import Command, option_flags
-from thalweg_neural.commands.outputs import check_csv_name
+from thalweg_neural.commands.flags import Command, check_csv_name, option_flags
 from thalweg_neural.tables import ReadOptions, read_table
 
 # It ends with the added columns; any that follow them are someone's own.
@@ -36,9 +35,9 @@ def predict(
     Examples:
       thalweg predict houses.json new-houses.csv --out priced.csv
     """
-    from thalweg_neural.training import prediction
-    from thalweg_neural.training.model_file import load_model
-    from thalweg_neural.training.variables import counted
+    from thalweg_neural.models import prediction
+    from thalweg_neural.models.file import load_model
+    from thalweg_neural.preparation.variables import counted
 
     trained = load_model(model)
     table = read_table(data, attrs.evolve(reading, missing=reading.missing + trained.missing))
@@ -46,15 +45,15 @@ def predict(
         blank = [column.name for column in table.columns if not any(column.cells())]
         check_output(out, _HEADER, force=force, inputs=[model, data], blank=blank)
         check_csv_name(out)
-    predicted = prediction.predict(trained, table)
-    for line in (*table.notes, *predicted.notes):
+    columns, doubts = prediction.predict(trained, table)
+    for line in (*table.notes, *doubts):
         note(line)
     if out or not json:
-        added = zip(*predicted.columns.values(), strict=True)
+        added = zip(*columns.values(), strict=True)
         rows = (old + new for old, new in zip(table.rows(), added, strict=True))
-        write_csv(out or sys.stdout, [*table.names, *predicted.columns], rows)
+        write_csv(out or sys.stdout, [*table.names, *columns], rows)
     if json:
-        print_json({"rows": len(table), "predictions": predicted.columns})
+        print_json({"rows": len(table), "predictions": columns})
     elif out:
         note(f"Wrote {counted(len(table), 'row')} to {out}.")
 

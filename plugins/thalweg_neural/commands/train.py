@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated
 
 import attrs
 import typer
@@ -11,12 +11,10 @@ import thalweg
 from thalweg.files import check_output
 from thalweg.terminal import ForceFlag, JsonFlag, note, print_json, progress
 from thalweg_neural.commands.flags import Command, option_flags
-from thalweg_neural.options import NetworkOptions
+from thalweg_neural.datasets.catalogue import PROBEN1, SHIPPED
+from thalweg_neural.options import MOST_MEMBERS, NetworkOptions
+from thalweg_neural.preparation.options import ColumnOptions
 from thalweg_neural.tables import ReadOptions, read_table
-from thalweg_neural.training.options import MOST_MEMBERS, ColumnOptions
-
-if TYPE_CHECKING:
-    from thalweg_neural.training.examples import Examples
 
 
 @option_flags
@@ -53,22 +51,31 @@ def train(
       thalweg train houses.csv --target price --out houses.json
       thalweg train iris -a trainlm --hidden 6 --folds 5
     """
-    from thalweg_neural.training.assessment import assess, plan_splits
-    from thalweg_neural.training.model_file import OPENING, save_model
-    from thalweg_neural.training.summary import show_summary, summary_document
+    # Imported here, since every command's start would pay for them.
+    from thalweg_neural.datasets.named import load_dataset
+    from thalweg_neural.models.assessment import assess, plan_splits
+    from thalweg_neural.models.file import OPENING, save_model
+    from thalweg_neural.models.summary import show_summary, summary_document
+    from thalweg_neural.preparation.examples import from_dataset, from_table
     from thalweg_neural.training.trainer import Recipe
 
     if out:
         check_output(out, OPENING, force=force, inputs=[data])
     shaped = given & attrs.fields_dict(NetworkOptions).keys() - {"split", "test"}
-    recipe = Recipe.of(network if shaped else None, algorithm, budget, members)
+    recipe = Recipe(network if shaped else None, algorithm, budget, members)
     seed = secrets.randbelow(10**6) if seed is None else seed
-    examples = _load(data, columns, reading)
+    if data not in SHIPPED | PROBEN1 and not data.lower().endswith(".dt"):
+        examples = from_table(read_table(Path(data), reading), columns)
+    elif reading == ReadOptions() and columns == ColumnOptions(outliers=columns.outliers):
+        examples = from_dataset(load_dataset(data), columns.outliers == "tame")
+    else:
+        raise thalweg.InputError(
+            f"{data} has its inputs and targets fixed. Leave out the options for columns and "
+            "reading, which are for tables."
+        )
     splits = plan_splits(examples, network, folds, seed)
     with progress(100, "Training") as advance:
-        assessment = assess(
-            examples, splits, recipe, seed, columns.tame, lambda share: advance(100 * share)
-        )
+        assessment = assess(examples, splits, recipe, seed, lambda share: advance(100 * share))
     if out:
         save_model(attrs.evolve(assessment.model, missing=reading.missing), out)
     if json:
@@ -76,21 +83,6 @@ def train(
     else:
         show_summary(examples, assessment, seed)
         note(f"Saved {out}." if out else f"To keep this model, add --seed {seed} --out MODEL.json")
-
-
-def _load(data: str, columns: ColumnOptions, reading: ReadOptions) -> "Examples":
-    from thalweg_neural.datasets import catalogue
-    from thalweg_neural.network_problem import NetworkProblem
-    from thalweg_neural.training.examples import from_dataset, from_table
-
-    if data not in catalogue.SHIPPED | catalogue.PROBEN1 and not data.lower().endswith(".dt"):
-        return from_table(read_table(Path(data), reading), columns)
-    if reading != ReadOptions() or columns != ColumnOptions(outliers=columns.outliers):
-        raise thalweg.InputError(
-            f"{data} has its inputs and targets fixed. Leave out the options for columns and "
-            "reading, which are for tables."
-        )
-    return from_dataset(cast(NetworkProblem, thalweg.problem(data)).dataset)
 
 
 @thalweg.hookimpl

@@ -5,6 +5,9 @@ SHIPPED = {
     "wine": "Network: 3 cultivars from 13 measurements of 178 wines",
 }
 
+VISITS = "visits"
+"""The sample for forecasts."""
+
 _FAMILIES = {
     "building": "a building's use of electricity and water",
     "cancer": "benign or malignant breast tumour",

@@ -96,13 +96,11 @@ class Dataset:
         """Each row's class index, or None for regression."""
         return None if self.classes is None else self.targets
 
-    def coded_targets(self, rows: thalweg.Indices, outputs: int) -> thalweg.Matrix:
-        """What the outputs should be: quantities, one-hot classes, or in one output 1, 2, 3..."""
-        targets = self.targets[rows]
+    def outputs(self, coding: str = "one-hot") -> int:
+        """The number of outputs that a network needs for these targets."""
         if self.classes is None:
-            return targets
-        coded = targets[:, None] + 1 if outputs == 1 else targets[:, None] == np.arange(outputs)
-        return np.asarray(coded, dtype=np.float64)
+            return int(self.targets.shape[1])
+        return len(self.classes) if coding == "one-hot" else 1
 
     def checksum(self) -> str:
         """A digest that changes when any value or the data's own split does."""
@@ -136,6 +134,12 @@ def as_matrix(values: ArrayLike, name: str) -> thalweg.Matrix:
     return matrix
 
 
+def coded_classes(classes: thalweg.Indices, outputs: int) -> thalweg.Matrix:
+    """What the outputs should be for these classes: one-hot, or in a single output 1, 2, 3..."""
+    coded = classes[:, None] + 1 if outputs == 1 else classes[:, None] == np.arange(outputs)
+    return np.asarray(coded, dtype=np.float64)
+
+
 def floor_of(target: thalweg.Vector) -> float:
     """0 for a count, or for an amount that stops at zero; otherwise minus infinity.
 
@@ -146,12 +150,9 @@ def floor_of(target: thalweg.Vector) -> float:
 
 
 def _holds_classes(targets: NDArray[Any]) -> bool:
-    if targets.ndim != 1 or targets.dtype.kind in "fc":
-        return False
-    if targets.dtype.kind in "iu":
-        distinct = len(np.unique(targets))
-        return 1 < distinct <= MOST_INTEGER_CLASSES and distinct < len(targets)
-    return True
+    if targets.ndim == 1 and targets.dtype.kind in "iu":
+        return 1 < len(np.unique(targets)) <= min(MOST_INTEGER_CLASSES, len(targets) - 1)
+    return targets.ndim == 1 and targets.dtype.kind not in "fc"
 
 
 def _encode(targets: NDArray[Any]) -> tuple[NDArray[np.intp], tuple[Label, ...]]:

@@ -7,10 +7,9 @@ use and not shipped.
 
 import hashlib
 import os
-from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 import thalweg
@@ -24,8 +23,7 @@ _PARTS = ("training_examples", "validation_examples", "test_examples")
 _HEADER = ("bool_in", "real_in", "bool_out", "real_out", *_PARTS)
 
 
-@attrs.frozen
-class Published:
+class Published(NamedTuple):
     """A file's place in the collection, and its SHA-256."""
 
     path: str
@@ -34,7 +32,7 @@ class Published:
 
 def published(name: str) -> Published:
     """The file of one of the 45 problems."""
-    text = resources.files(__package__).joinpath("proben1.txt").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("proben1.txt").read_text(encoding="utf-8")
     return next(Published(*line.split()) for line in text.splitlines() if f"/{name}.dt " in line)
 
 

@@ -8,7 +8,10 @@ import thalweg
 from thalweg import Indices
 from thalweg_neural.options import NetworkOptions
 
-DEFAULT_SHARE = 0.2
+Labels = NDArray[np.integer] | None
+"""Each row's class, which a split keeps in proportion; None for quantities."""
+
+DEFAULT_SHARE = 0.2  # The customary 60/20/20.
 
 
 def _indices(rows: ArrayLike) -> Indices:
@@ -46,7 +49,7 @@ class Split:
 
 def choose_split(
     rows: int,
-    labels: NDArray[np.integer] | None,
+    labels: Labels,
     options: NetworkOptions,
     seed: int,
     own: Split | None = None,
@@ -60,7 +63,7 @@ def choose_split(
     keeps_own = options.split is None and options.test is None
     if own is not None and keeps_own and options.validation is None:
         return own
-    everything = _Groups.of(np.arange(rows), labels, groups)
+    everything = _Groups(np.arange(rows), labels, groups)
     if own is not None and keeps_own:
         rest, test = np.concatenate([own.train, own.validation]), own.test
     elif options.split == "even-odd":
@@ -76,20 +79,16 @@ def choose_split(
 
     validation = _count("validation", options.validation or 0, len(rest))
     _require_training_rows(len(rest) + len(test), len(test), validation)
-    pool = _Groups.of(rest, labels, groups)
+    pool = _Groups(rest, labels, groups)
     held, train = pool.hold_out(pool.shuffled(seed), validation)
     return Split(train, held, test)
 
 
 def folds(
-    rows: int,
-    labels: NDArray[np.integer] | None,
-    k: int,
-    seed: int,
-    groups: Indices | None = None,
+    rows: int, labels: Labels, k: int, seed: int, groups: Indices | None = None
 ) -> list[Indices]:
     """The test rows of each of `k` folds, with every class dealt evenly and no group divided."""
-    pool = _Groups.of(np.arange(rows), labels, groups)
+    pool = _Groups(np.arange(rows), labels, groups)
     if not 2 <= k <= len(pool):
         what = f"{len(pool)} {'rows' if groups is None else 'distinct rows'}"
         raise thalweg.InputError(f"{what} make between 2 and {len(pool)} folds, not {k}.")
@@ -102,25 +101,15 @@ def count_groups(rows: int, groups: Indices | None) -> int:
     return rows if groups is None else len(np.unique(groups))
 
 
-@attrs.frozen(eq=False)
 class _Groups:
     """Some rows, in the groups that are dealt out whole. A row on its own is a group of one."""
 
-    rows: Indices
-    group_of_row: Indices
-    sizes: Indices
-    labels: NDArray[np.integer] | None
-    """The class of each group's first row."""
-
-    @classmethod
-    def of(
-        cls, rows: Indices, labels: NDArray[np.integer] | None, groups: Indices | None
-    ) -> "_Groups":
+    def __init__(self, rows: Indices, labels: Labels, groups: Indices | None) -> None:
         first = numbers = np.arange(len(rows))
         if groups is not None:
             _, first, numbers = np.unique(groups[rows], return_index=True, return_inverse=True)
-        classes = None if labels is None else labels[rows[first]]
-        return cls(rows, numbers, np.bincount(numbers), classes)
+        self.rows, self.group_of_row, self.sizes = rows, numbers, np.bincount(numbers)
+        self.labels = None if labels is None else labels[rows[first]]  # of each group's first row
 
     def __len__(self) -> int:
         return len(self.sizes)

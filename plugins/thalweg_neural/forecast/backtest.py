@@ -1,29 +1,26 @@
 """The whole job: learn from the earlier values, score on the later ones, then forecast."""
 
 import math
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 import thalweg
-from thalweg_neural.forecast.model import Forecaster, choose_recipe, fit
+from thalweg_neural.forecast.model import Forecaster, Trainer, choose_spec, fit
 from thalweg_neural.forecast.options import ForecastOptions, WindowOptions
 from thalweg_neural.forecast.plan import choose_window, latest, origins_of
 from thalweg_neural.forecast.series import Series
-from thalweg_neural.forecast.trainer import Trainer
 from thalweg_neural.forecast.windows import Past
 from thalweg_neural.networks.metrics import regression_metrics
 
-MAX_FORECASTS = 10_000_000
-
-_MOST_SCORED = 2_000_000
+MAX_FORECASTS = 10_000_000  # Some hundreds of megabytes of CSV.
+_MOST_SCORED = 2_000_000  # Past it, scores over the horizon come from every k-th origin.
 
 Scores = dict[str, dict[str, float] | None]
 """Errors by method: "forecast", then the baselines. None for "seasonal" without a season."""
 
 
-@attrs.frozen(eq=False)
-class Outcome:
+class Outcome(NamedTuple):
     """How well the model did on the held-out values, and what it expects next."""
 
     model: Forecaster
@@ -52,11 +49,9 @@ def run_forecast(
     tested = learn(series, known & ~test, windows, trainer)
     origins = origins_of(series, test)
     scores = backtest(series, tested, origins, 1)
-    stride = math.ceil(len(origins) * options.horizon / _MOST_SCORED) or 1
-    far = (
-        backtest(series, tested, origins[::stride], options.horizon) if options.horizon > 1 else {}
-    )
-    final = fit(series, known, tested.recipe, trainer) if test.any() else tested
+    spaced = origins[:: math.ceil(len(origins) * options.horizon / _MOST_SCORED) or 1]
+    far = backtest(series, tested, spaced, options.horizon) if options.horizon > 1 else {}
+    final = fit(series, known, tested.spec, trainer) if test.any() else tested
     values = final.forecast(series, series.ends, options.horizon).T
     return Outcome(final, origins + 1, scores, far, values)
 
@@ -66,14 +61,14 @@ def learn(
 ) -> Forecaster:
     """Choose and fit a forecaster, seeing only the `training` values."""
     window = choose_window(series, training, windows)
-    return fit(series, training, choose_recipe(series, training, window, trainer), trainer)
+    return fit(series, training, choose_spec(series, training, window, trainer), trainer)
 
 
 def predictions(
     series: Series, model: Forecaster, origins: thalweg.Indices, steps: int
 ) -> dict[str, thalweg.Matrix | None]:
     """Return what the model and each baseline expect after each origin, a row for each step."""
-    past, season = Past(series, series.values), model.recipe.window.season
+    past, season = Past(series, series.values), model.spec.window.season
     seasonal = [past.seasonal(origins, step + 1, season) for step in range(steps)]
     return {
         "forecast": model.forecast(series, origins, steps),

@@ -16,9 +16,9 @@ Unit: TypeAlias = Literal["number", "second", "opening", "month"]
 _DAY = 86_400
 _WEEK = 7 * _DAY
 _YEAR = 365.2425 * _DAY
-_REGULAR_SHARE = 0.7
-_CHANCE = 0.05
-_MONDAY = np.datetime64("1970-01-05")
+_REGULAR_SHARE = 0.7  # Of intervals that are one step. Holidays and outages leave more than this.
+_CHANCE = 0.05  # The usual level of significance.
+_MONDAY = np.datetime64("1970-01-05")  # The first of the epoch, from which weeks are counted.
 _SPANS = {"week": 7 * _DAY, "day": _DAY, "hour": 3600, "minute": 60, "second": 1}
 
 

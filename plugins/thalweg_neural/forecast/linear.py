@@ -6,7 +6,7 @@ import numpy as np
 import thalweg
 from thalweg_neural.forecast.windows import Window
 
-_PENALTIES = np.logspace(-8, 3, 45)
+_PENALTIES = np.logspace(-8, 3, 45)  # For each row: from none to all, four to a decade.
 _OUTLIER = 8.0, 1000.0
 """The range of the bound on a departure, in spreads."""
 

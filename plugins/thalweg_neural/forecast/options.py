@@ -8,9 +8,9 @@ import attrs
 import thalweg
 from thalweg_neural.options import Hidden, parse_hidden
 
-MAX_LAGS = 200
-MAX_HORIZON = 10_000
-TEST_SHARE = 0.25
+MAX_LAGS = 200  # The regression's time grows with their square.
+MAX_HORIZON = 10_000  # Over a year of hours.
+TEST_SHARE = 0.25  # A whole season of a series that has four.
 
 
 @attrs.frozen(kw_only=True)

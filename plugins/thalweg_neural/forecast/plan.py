@@ -8,13 +8,13 @@ from thalweg_neural.forecast.series import Series
 from thalweg_neural.forecast.waves import strongest_wave
 from thalweg_neural.forecast.windows import Past, Window
 
-FEWEST_WINDOWS = 5
+FEWEST_WINDOWS = 5  # The least on which a leave-one-out error says anything.
 
-_LAGS = 5
-_SPAN = 20
-_SHORTEST_LONG_SEASON = 24
-_LONGEST_FOUND_SEASON = 400
-_SEASONAL_CORRELATION = 0.4
+_LAGS = 5  # Older values reach the model through the means and the seasonal lags.
+_SPAN = 20  # Of the recent mean, where no season sets it.
+_SHORTEST_LONG_SEASON = 24  # Lags carry a shorter one well enough.
+_LONGEST_FOUND_SEASON = 400  # A year of days, and a margin.
+_SEASONAL_CORRELATION = 0.4  # Above the peaks that the changes of a noisy series show by chance.
 
 
 def latest(series: Series, among: thalweg.Mask, amount: float) -> thalweg.Mask:
@@ -55,7 +55,11 @@ def choose_window(series: Series, training: thalweg.Mask, options: WindowOptions
             f"{series.name} is too short for {count} lags: the longest series has "
             f"{ages.max() + 1:,} steps before the test. Lower lags."
         )
-    season = options.season or _season(series, training)
+    season = (
+        options.season
+        or (series.clock and series.clock.season)
+        or _strongest_period(series, training)
+    )
     lags = set(range(1, count + 1))
     if season > 1:
         # A season repeats, and a day's pattern in hourly data repeats by the week as well.
@@ -80,12 +84,6 @@ def _long_season(series: Series, training: thalweg.Mask, season: int) -> float |
         values = Past(series, series.values).latest[longest & training]
         period = strongest_wave(values) if len(values) > 2 * _SHORTEST_LONG_SEASON else 0.0
     return period if period > max(_SHORTEST_LONG_SEASON, 2 * season) else None
-
-
-def _season(series: Series, training: thalweg.Mask) -> int:
-    if series.clock is not None and series.clock.season is not None:
-        return series.clock.season
-    return _strongest_period(series, training)
 
 
 def _strongest_period(series: Series, training: thalweg.Mask) -> int:

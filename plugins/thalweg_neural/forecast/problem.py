@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 
 import thalweg
-from thalweg_neural.adapter import NetworkAdapter
 from thalweg_neural.datasets.dataset import Dataset
 from thalweg_neural.datasets.splits import Split
 from thalweg_neural.forecast.backtest import errors
@@ -15,9 +14,10 @@ from thalweg_neural.forecast.plan import choose_window, latest, origins_of
 from thalweg_neural.forecast.sample import locate
 from thalweg_neural.forecast.series import Series, series_from
 from thalweg_neural.forecast.windows import Past
-from thalweg_neural.merged import merged_options, part_of
-from thalweg_neural.network_problem import NetworkProblem
-from thalweg_neural.options import NetworkOptions
+from thalweg_neural.networks.model import Network
+from thalweg_neural.options import NetworkOptions, merged_options, part_of
+from thalweg_neural.problems.adapter import NetworkAdapter
+from thalweg_neural.problems.network import NetworkProblem
 from thalweg_neural.tables import ReadOptions, read_table
 
 
@@ -33,22 +33,15 @@ ForecastProblemOptions = merged_options(
 
 
 class _WindowsAdapter(NetworkAdapter):
-    def conclude(self, x: thalweg.Vector) -> thalweg.Conclusion:
-        fun, metrics, network = super().conclude(x)
-        if len(rows := self._split.test):
-            scores = errors(
-                network.predict(self._dataset.inputs[rows]), self._dataset.targets[rows]
-            )
-            metrics = {**metrics, "test_relative_error": scores["relative_error"]}
-        return thalweg.Conclusion(fun, metrics, network)
+    def score(self, model: Network, rows: thalweg.Indices) -> dict[str, float]:
+        predicted = model.outputs(self.dataset.inputs[rows])
+        return super().score(model, rows) | errors(predicted, self.dataset.targets[rows])
 
 
 class ForecastProblem(NetworkProblem):
     """A network problem on windows, whose metrics include a forecast's relative error."""
 
-    def adapter(self, seed: int) -> NetworkAdapter:
-        split = self.split(seed)
-        return _WindowsAdapter(self.shape, self.loss, self.dataset, split, self.options, seed)
+    adapter_type = _WindowsAdapter
 
 
 def forecast_problem(name: str, options: Mapping[str, object]) -> ForecastProblem:

@@ -11,7 +11,8 @@ from thalweg_neural.forecast.clock import format_times
 from thalweg_neural.forecast.series import Series
 from thalweg_neural.tables.cells import quote
 
-_ROWS_SHOWN = 60
+_ROWS_SHOWN = 60  # About a screen.
+_CLEARLY_BETTER = 0.99  # A baseline that wins by under 1% has merely tied.
 
 
 def header(series: Series) -> list[str]:
@@ -39,16 +40,16 @@ def rows(series: Series, outcome: Outcome) -> Iterator[tuple[Any, ...]]:
 
 def document(series: Series, outcome: Outcome) -> dict[str, Any]:
     """Return everything for `--json`."""
-    recipe, names = outcome.model.recipe, header(series)
+    spec, names = outcome.model.spec, header(series)
     return {
         "rows": int(np.sum(~np.isnan(series.values))),
         "series": len(series.labels),
         "test_rows": len(outcome.tested),
         "test_from": _test_start(series, outcome),
-        "season": recipe.window.season if recipe.window.season > 1 else None,
-        "long_season": recipe.window.long_season if recipe.harmonics else None,
-        "lags": recipe.window.lags,
-        "logarithms": recipe.knee is not None,
+        "season": spec.window.season if spec.window.season > 1 else None,
+        "long_season": spec.window.long_season if spec.harmonics else None,
+        "lags": spec.window.lags,
+        "logarithms": spec.knee is not None,
         "networks": len(outcome.model.networks),
         "metrics": outcome.scores,
         "horizon_metrics": outcome.horizon_scores or outcome.scores,
@@ -58,7 +59,7 @@ def document(series: Series, outcome: Outcome) -> dict[str, Any]:
 
 def remarks(series: Series, outcome: Outcome) -> Iterator[str]:
     """Yield what the user should know about series that were treated differently."""
-    reach = outcome.model.recipe.window.reach
+    reach = outcome.model.spec.window.reach
     short = np.flatnonzero(series.age[series.ends] + 1 < reach)
     if len(short):
         yield (
@@ -71,17 +72,17 @@ def remarks(series: Series, outcome: Outcome) -> Iterator[str]:
 
 def show(series: Series, outcome: Outcome, *, with_values: bool) -> None:
     """Print the summary, the errors and the first of the next values."""
-    recipe, networks = outcome.model.recipe, len(outcome.model.networks)
-    known, season = int(np.sum(~np.isnan(series.values))), recipe.window.season
+    spec, networks = outcome.model.spec, len(outcome.model.networks)
+    known, season = int(np.sum(~np.isnan(series.values))), spec.window.season
     facts = [f"{known:,} values of {series.value_name} in {len(series.labels):,} series"]
     facts += [series.clock.describe()] if series.clock else []
     facts += [f"a season of {season}" if season > 1 else "no season"]
-    facts += [f"a long season of {recipe.window.long_season:,.0f}"] if recipe.harmonics else []
+    facts += [f"a long season of {spec.window.long_season:,.0f}"] if spec.harmonics else []
     say(f"{series.name}: {', '.join(facts)}.")
     say(
         f"Model: linear{f' plus {networks} networks' if networks else ''}, on "
-        f"{'' if recipe.knee is None else 'the logarithms of '}"
-        f"lags {', '.join(map(str, recipe.window.lags))} and running means."
+        f"{'' if spec.knee is None else 'the logarithms of '}"
+        f"lags {', '.join(map(str, spec.window.lags))} and running means."
     )
     if outcome.scores:
         start = _test_start(series, outcome)
@@ -100,21 +101,16 @@ def _test_start(series: Series, outcome: Outcome) -> str | float | None:
 
 
 def _show_scores(scores: Scores, title: str) -> None:
-    lines: list[list[object]] = []
+    lines = []
     for method, errors in scores.items():
-        figures: list[object] = ["n/a"] * 3
-        if errors:
-            relative = errors["relative_error"]
-            figures = [
-                errors["mae"],
-                errors["rmse"],
-                "n/a" if np.isnan(relative) else f"{relative:.1%}",
-            ]
-        lines.append([method.replace("_", " "), *figures])
+        figures: list[object] = [errors["mae"], errors["rmse"]] if errors else ["n/a", "n/a"]
+        relative = errors["relative_error"] if errors else np.nan
+        percent = "n/a" if np.isnan(relative) else f"{relative:.1%}"
+        lines.append([method.replace("_", " "), *figures, percent])
     rmse = {method: errors["rmse"] for method, errors in scores.items() if errors}
     best = min(rmse, key=rmse.__getitem__)
     caption = None
-    if rmse[best] < 0.99 * rmse["forecast"]:
+    if rmse[best] < _CLEARLY_BETTER * rmse["forecast"]:
         caption = f"The {best.replace('_', ' ')} baseline did better than the forecast here."
     say()
     show_table(["Method", "MAE", "RMSE", "Relative"], lines, title=title, caption=caption)
@@ -125,8 +121,6 @@ def _show_values(series: Series, outcome: Outcome) -> None:
     shown = total if total <= _ROWS_SHOWN else _ROWS_SHOWN // 3
     first = zip(range(shown), rows(series, outcome), strict=False)
     lines = [[*map(str, row[:-1]), number(row[-1], 6)] for _, row in first]
-    caption = (
-        f"The first {shown} of {total:,}; --out FILE writes them all." if shown < total else None
-    )
+    caption = f"The first {shown} of {total:,}; --out FILE writes them all." * (shown < total)
     say()
     show_table(header(series), lines, title="Next values", caption=caption)

@@ -1,18 +1,14 @@
 """The sample of grocery visits that comes with the package. Its file opens with its credit."""
 
 from pathlib import Path
-from typing import TypeVar
 
 import attrs
 
+from thalweg_neural.datasets.catalogue import VISITS
 from thalweg_neural.forecast.options import SeriesOptions
 
-VISITS = "visits"
 
-Options = TypeVar("Options", bound=SeriesOptions)
-
-
-def locate(name: str, options: Options) -> tuple[Path, Options]:
+def locate(name: str, options: SeriesOptions) -> tuple[Path, SeriesOptions]:
     """Return the file that a name stands for, with the sample's columns filled in."""
     if name != VISITS:
         return Path(name).expanduser(), options

@@ -14,7 +14,7 @@ from thalweg_neural.tables.cells import quote
 from thalweg_neural.tables.numbers import TIME_UNITS
 from thalweg_neural.tables.options import how_to_set
 
-_LARGEST_VALUE = 1e100
+_LARGEST_VALUE = 1e100  # Sums of squares of larger ones could overflow.
 
 
 @attrs.frozen(eq=False)
@@ -68,9 +68,6 @@ def series_from(table: Table, options: SeriesOptions) -> Series:
     notes = list(table.notes)
     value = table.column(options.value)
     keys = [table.column(name) for name in options.group]
-    if len({value, *keys}) <= len(keys):
-        raise thalweg.InputError("The value, time and group must be different columns.")
-
     values = _values(table, value)
     known = ~np.isnan(values)
     group, labels = _groups(keys, len(table))
@@ -85,9 +82,8 @@ def series_from(table: Table, options: SeriesOptions) -> Series:
                 "in a series. Fill it in or remove the row."
             )
     if not known.all():
-        notes.append(
-            f"Missing values: {np.sum(~known):,}, the first at {value.where(int(known.argmin()))}."
-        )
+        first = value.where(int(known.argmin()))
+        notes.append(f"Missing values: {np.sum(~known):,}, the first at {first}.")
     rows = np.flatnonzero(~np.any([gap for _, gap in gaps], axis=0) | known)
     rows = rows[np.lexsort((rows if times is None else times[rows], group[rows]))]
 
@@ -98,7 +94,7 @@ def series_from(table: Table, options: SeriesOptions) -> Series:
         labels,
         None if times is None else times[rows],
         value_name=value.name,
-        time_name=_time_name(timing) if timing else None,
+        time_name=timing.name if timing else None,
         group_names=tuple(key.name for key in keys),
     )
     if timing is not None:
@@ -117,11 +113,6 @@ def _values(table: Table, column: Column) -> thalweg.Vector:
     return values
 
 
-def _time_name(timing: Timing) -> str:
-    first = timing.columns[0]
-    return first.name if first.kind == "date" else " ".join(part.name for part in timing.columns)
-
-
 def _groups(keys: list[Column], rows: int) -> tuple[thalweg.Indices, tuple[tuple[str, ...], ...]]:
     group = np.zeros(rows, np.intp)
     labels: list[tuple[str, ...]] = [()]
@@ -129,9 +120,8 @@ def _groups(keys: list[Column], rows: int) -> tuple[thalweg.Indices, tuple[tuple
         names, codes = key.categories()
         names = names or ("",)  # an empty column, which is refused with its line
         pairs, group = np.unique(group * len(names) + np.maximum(codes, 0), return_inverse=True)
-        labels = [
-            (*labels[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()
-        ]
+        earlier, own = (part.tolist() for part in np.divmod(pairs, len(names)))
+        labels = [(*labels[i], names[j]) for i, j in zip(earlier, own, strict=True)]
     return group, tuple(labels)
 
 
@@ -151,8 +141,7 @@ def _merge_repeats(
             f"{time.where(row)}: {quote(time.cell(row))} {same} {time.line(earlier)}, in the "
             "same series. If a column tells the rows apart, name it with --group; else give "
             f"{how_to_set('repeats', 'sum')}, mean, last or keep."
-            + both
-            * (len(timing.columns) > 1 and time.unit in TIME_UNITS)
+            + (both if len(timing.columns) > 1 and time.unit in TIME_UNITS else "")
         )
     starts = np.flatnonzero(np.append(True, ~repeated))
     known = ~np.isnan(series.values)
@@ -164,9 +153,8 @@ def _merge_repeats(
         values /= np.maximum(counts, 1) if options.repeats == "mean" else 1
     notes.append(f"Rows that repeat a time: {repeated.sum():,}, merged by {options.repeats}.")
     values = np.where(counts > 0, values, np.nan)
-    return attrs.evolve(
-        series, values=values, group=series.group[starts], times=series.times[starts]
-    )
+    group, times = series.group[starts], series.times[starts]
+    return attrs.evolve(series, values=values, group=group, times=times)
 
 
 def _on_clock(series: Series, notes: list[str]) -> Series:
@@ -177,9 +165,8 @@ def _on_clock(series: Series, notes: list[str]) -> Series:
         notes.append(f"Series without any value, which get no forecast: {empty:,}.")
     labels = tuple(series.labels[index] for index in present.tolist())
     times = None if series.times is None else series.times[known]
-    events = attrs.evolve(
-        series, values=series.values[known], group=group, labels=labels, times=times
-    )
+    values = series.values[known]
+    events = attrs.evolve(series, values=values, group=group, labels=labels, times=times)
 
     if series.times is None or times is None:
         clock, steps = None, np.diff(np.flatnonzero(known))
@@ -197,10 +184,6 @@ def _on_clock(series: Series, notes: list[str]) -> Series:
         notes.append(f"{longest} Windows carry the value before them; they are never scored.")
     source = np.repeat(np.arange(len(spans)), spans)
     late = np.arange(len(source)) - np.repeat(np.cumsum(spans) - spans, spans)
-    return attrs.evolve(
-        events,
-        values=np.where(late == 0, events.values[source], np.nan),
-        group=group[source],
-        times=clock.after(times[source], late) if clock and times is not None else None,
-        clock=clock,
-    )
+    values = np.where(late == 0, values[source], np.nan)
+    times = clock.after(times[source], late) if clock and times is not None else None
+    return attrs.evolve(events, values=values, group=group[source], times=times, clock=clock)

@@ -2,8 +2,8 @@
 
 import calendar
 import re
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 import thalweg
@@ -24,7 +24,7 @@ _COUNTER_NAME = re.compile(
 )
 _YEAR_NAME = re.compile(r"(.*[ _])?(year|yr|fy|jahr|année|año|anno)", re.IGNORECASE)
 _CLOCK_NAME = re.compile(r"(.*[ _])?(time|hour|hr|(uhr)?zeit|heure|h?ora)\b.*", re.IGNORECASE)
-_YEARS = 1500, 2200
+_YEARS = 1500, 2200  # Whole numbers outside this are seldom years.
 # The columns that may refine a time in each unit: name, unit, length, first value and last.
 _PARTS = {
     "Y": [("month", "M", 1, 1, 12), ("quarter", "M", 3, 1, 4)],
@@ -35,12 +35,17 @@ _PARTS = {
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr)}
 
 
-@attrs.frozen(eq=False)
-class Timing:
+class Timing(NamedTuple):
     """Each row's time, and the columns that it comes from, coarsest first."""
 
     times: Times
     columns: tuple[Column, ...]
+
+    @property
+    def name(self) -> str:
+        """The heading of these times in the output."""
+        first = self.columns[0]
+        return first.name if first.kind == "date" else " ".join(c.name for c in self.columns)
 
 
 def find_timing(
@@ -53,7 +58,7 @@ def find_timing(
     """Return the rows' times, or None if only the file's order tells them."""
     free = [column for column in table.columns if column not in taken]
     named = table.column(options.time) if options.time else None
-    if named in taken:
+    if named in taken or len(set(taken)) < len(taken):
         raise thalweg.InputError("The value, time and group must be different columns.")
     dated = [] if named and not _holds_clock(named) else _date_columns(free)
     timing = None
@@ -119,9 +124,8 @@ def _refined(timing: Timing, free: list[Column], group: thalweg.Indices) -> Timi
     """While times repeat, add the column that holds the next finer part of them."""
     times, columns = timing.times, timing.columns
     if times.dtype.kind == "M":
-        unit = next(
-            (u for u in "MD" if (times == times.astype(f"M8[{u}]"))[~np.isnat(times)].all()), ""
-        )
+        dated = times[~np.isnat(times)]
+        unit = next((u for u in "MD" if (dated == dated.astype(f"M8[{u}]")).all()), "")
     else:
         unit = "Y" if _holds_years(times) else ""
     while unit in _PARTS and _repeats(times, group):
@@ -134,10 +138,9 @@ def _refined(timing: Timing, free: list[Column], group: thalweg.Indices) -> Timi
             column = next(iter(_named(spare, name)), None)
             if column and np.isin(parts := _ordinals(column), range(first, last + 1)).all():
                 start = (times - 1970).astype("M8[Y]") if unit == "Y" else times
-                later = start.astype(f"M8[{finer}]") + (length * (parts - first)).astype(
-                    f"m8[{finer}]"
-                )
-                times, columns, unit = later.astype("M8[s]"), (*columns, column), finer
+                offsets = (length * (parts - first)).astype(f"m8[{finer}]")
+                times = (start.astype(f"M8[{finer}]") + offsets).astype("M8[s]")
+                columns, unit = (*columns, column), finer
                 break
         else:
             break
@@ -191,11 +194,8 @@ def _not_year(column: Column) -> bool:
 
 
 def _holds_serial_dates(column: Column, name: re.Pattern[str] = _CALENDAR_WORD) -> bool:
-    return (
-        bool(name.search(column.name))
-        and column.kind == "number"
-        and numeric_form(column.numbers()) == "serial"
-    )
+    named = name.search(column.name) is not None
+    return named and column.kind == "number" and numeric_form(column.numbers()) == "serial"
 
 
 def _steps(times: Times, group: thalweg.Indices, order: thalweg.Indices) -> Times:

@@ -90,10 +90,13 @@ def _gaussian(z: Floats) -> None:
     np.exp(z, out=z)
 
 
-TANH = Activation("tanh", _tanh, _tanh_slope)
 LOGISTIC = Activation("logistic", _logistic, _logistic_slope)
-SOFTSIGN = Activation("softsign", _softsign, _softsign_slope)
-RELU = Activation("relu", _relu, _relu_slope)
 GAUSSIAN = Activation("gaussian", _gaussian, np.copy)
 
-ACTIVATIONS = {activation.name: activation for activation in (TANH, LOGISTIC, SOFTSIGN, RELU)}
+ACTIVATIONS = {
+    "tanh": Activation("tanh", _tanh, _tanh_slope),
+    "logistic": LOGISTIC,
+    "softsign": Activation("softsign", _softsign, _softsign_slope),
+    "relu": Activation("relu", _relu, _relu_slope),
+}
+"""Those that a perceptron can be given."""

@@ -17,9 +17,9 @@ from thalweg_neural.networks.activations import Floats
 from thalweg_neural.networks.moments import add_gram, folded, outer, pairs, unfold
 from thalweg_neural.networks.objective import Objective, row_blocks
 
-BLOCK_BYTES = 512 * 1024
-MOST_BLOCK_BYTES = 32 * 1024 * 1024
-MOST_KEPT_BYTES = 16 * 1024 * 1024
+BLOCK_BYTES = 512 * 1024  # A block of J stays in the second-level cache.
+MOST_BLOCK_BYTES = 32 * 1024 * 1024  # Bounds the memory of the longer blocks of a large network.
+MOST_KEPT_BYTES = 16 * 1024 * 1024  # For the inputs' products, which are the same at every step.
 
 
 def jacobian_factors(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import thalweg
+from thalweg.files import plain
 from thalweg_neural.datasets.dataset import Label, as_matrix
 from thalweg_neural.networks.activations import ACTIVATIONS
 from thalweg_neural.networks.arithmetic import threads_for_pass
@@ -24,7 +25,10 @@ FORMAT_VERSION = 1
 class Network:
     """Weights, with the scaling that they were trained under.
 
-    A classifier has `classes`, and an output for each or a single one that counts them from 1.
+    It is the `model` of a network problem's result: the weights with the lowest validation loss
+    among all improvements. With no validation rows it holds `x`, or for `bayes-lm` the regularised
+    weights. A classifier has `classes`, and an output for each or a single one that counts them
+    from 1.
     """
 
     shape: Perceptron
@@ -52,7 +56,7 @@ class Network:
             return self.target_scaler.invert(outputs)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """A label for each row, or for regression the same as `outputs`."""
+        """A label for each row, or for quantities an array of shape (rows, targets)."""
         outputs = self.outputs(X)
         return outputs if self.classes is None else np.array(self.classes)[self.choose(outputs)]
 
@@ -65,7 +69,8 @@ class Network:
     def probabilities(self, X: ArrayLike) -> thalweg.Matrix:
         """For each row, a share for each of `classes`.
 
-        Outputs trained under squared error need not be shares, so these are the nearest that are.
+        Outputs trained under squared error need not be shares, so these are the nearest that are,
+        and can be exactly 0; train with ``loss=cross-entropy`` where probabilities matter.
         An ordinal output is divided between the two classes beside it.
         """
         if self.classes is None:
@@ -76,6 +81,10 @@ class Network:
             return np.asarray(np.maximum(1 - distances, 0.0))
         return _onto_simplex(outputs) if self.loss.squares else outputs
 
+    def answers(self, X: ArrayLike) -> thalweg.Matrix:
+        """What an ensemble averages: `probabilities` for classes, else `outputs`."""
+        return self.outputs(X) if self.classes is None else self.probabilities(X)
+
     def to_dict(self) -> dict[str, Any]:
         """The network as strict JSON data, as the manual's page on networks describes it."""
         return {
@@ -83,9 +92,9 @@ class Network:
             "model": self.shape.kind,
             "activation": self.shape.activation.name,
             "output": self.loss.output,
-            "inputs": _scaler_to_dict(self.input_scaler),
+            "inputs": plain(attrs.asdict(self.input_scaler)),
             "layers": [layer.tolist() for layer in self.shape.unpack(self.weights)],
-            "targets": _scaler_to_dict(self.target_scaler),
+            "targets": plain(attrs.asdict(self.target_scaler)),
             "classes": None if self.classes is None else list(self.classes),
         }
 
@@ -114,18 +123,16 @@ class Network:
 
     @classmethod
     def _read(cls, data: Mapping[str, Any]) -> "Network":
-        layers = [_finite(layer) for layer in data["layers"]]
+        layers = [finite(layer) for layer in data["layers"]]
         sizes = (layers[0].shape[1] - 1, *map(len, layers))
         radial = {"mlp": False, "rbf": True}[data["model"]]
         shape = RadialBasis(sizes) if radial else Perceptron(sizes, ACTIVATIONS[data["activation"]])
         if [layer.shape for layer in layers] != shape.shapes or (radial and len(layers) != 2):
             raise ValueError("its layers do not fit each other")
         classes = data["classes"]
+        labelled = isinstance(classes, list) and all(isinstance(label, Label) for label in classes)
         if classes is not None and not (
-            isinstance(classes, list)
-            and all(isinstance(label, Label) for label in classes)
-            and len(classes) > 1
-            and sizes[-1] in (1, len(classes))
+            labelled and len(classes) > 1 and sizes[-1] in (1, len(classes))
         ):
             raise ValueError("its classes do not fit its outputs")
         return cls(
@@ -150,19 +157,18 @@ def _onto_simplex(outputs: thalweg.Matrix) -> thalweg.Matrix:
     return np.asarray(np.maximum(outputs - level, 0.0))
 
 
-def _scaler_to_dict(scaler: Scaler) -> dict[str, list[float]]:
-    return {"centre": scaler.centre.tolist(), "spread": scaler.spread.tolist()}
-
-
 def _scaler_from_dict(data: Mapping[str, Any], columns: int) -> Scaler:
-    scaler = Scaler(_finite(data["centre"]), _finite(data["spread"]))
+    scaler = Scaler(finite(data["centre"]), finite(data["spread"]))
     if not scaler.centre.shape == scaler.spread.shape == (columns,) or scaler.spread.min() < 0:
         raise ValueError("its scaling does not fit its layers")
     return scaler
 
 
-def _finite(values: Any) -> thalweg.Matrix:
+def finite(
+    values: Any, fault: str = "it holds a value that is not a finite number"
+) -> thalweg.Matrix:
+    """Stored numbers as an array, or a `ValueError` that says `fault`."""
     array = np.array(values, dtype=np.float64)
     if not np.isfinite(array).all():
-        raise ValueError("it holds a value that is not a finite number")
+        raise ValueError(fault)
     return array

@@ -11,7 +11,7 @@ import numpy as np
 import thalweg
 from thalweg_neural.networks.activations import Floats
 
-_FEW_CELLS = 16_384
+_FEW_CELLS = 16_384  # Below it, NumPy's time for each call outweighs the arithmetic.
 
 
 def outer(left: Floats, right: Floats, out: Floats | None = None) -> Floats:

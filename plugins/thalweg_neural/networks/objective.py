@@ -15,7 +15,7 @@ from thalweg_neural.networks.losses import Loss
 from thalweg_neural.networks.perceptron import Perceptron
 from thalweg_neural.networks.population import PopulationLoss
 
-BLOCK_BYTES = 384 * 1024
+BLOCK_BYTES = 384 * 1024  # A block's signals and its deltas fit the second-level cache together.
 
 Pass: TypeAlias = tuple[list[Floats], list[Floats]]
 """Each layer's matrix, and the signal that enters it."""

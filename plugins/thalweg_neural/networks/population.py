@@ -14,8 +14,8 @@ from thalweg_neural.networks.activations import Floats
 from thalweg_neural.networks.losses import Loss
 from thalweg_neural.networks.perceptron import Perceptron
 
-TILE_BYTES = 768 * 1024
-MOST_TILE_ROWS = 1024
+TILE_BYTES = 768 * 1024  # The signals of one tile stay in the second-level cache.
+MOST_TILE_ROWS = 1024  # Leaves room in a tile for many members, which share its rows.
 
 
 class PopulationLoss:

@@ -1,1 +1,1 @@
-"""From a table to a model: preparation, the default trainer, scoring and the model file."""
+"""The one trainer of networks, behind `train`, `forecast` and the estimators."""

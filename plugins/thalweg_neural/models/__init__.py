@@ -1,0 +1,1 @@
+"""A whole model of a table: fitting, testing, saving and running it."""

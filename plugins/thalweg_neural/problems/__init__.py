@@ -1,0 +1,1 @@
+"""Network training as `thalweg.Problem`s, from arrays, named data sets and tables."""
