@@ -45,7 +45,13 @@ def parse_hidden(value: Any) -> Hidden | None:
 
 @attrs.frozen(kw_only=True)
 class NetworkOptions:
-    """The shape of a network, its loss, and how its rows are split and scaled."""
+    """The shape of a network, its loss, and how its rows are split and scaled.
+
+    Scaling is fitted on the training rows alone. It applies to the inputs and to quantities that
+    are targets, except Proben1's, which already lie in [0, 1]. Logistic outputs get such targets
+    mapped to [0.1, 0.9]. An input that is constant in the training rows is scaled to zero, so it
+    moves no prediction.
+    """
 
     model: Literal["mlp", "rbf"] = thalweg.option("mlp", "A perceptron, or radial-basis units")
     hidden: Hidden | None = thalweg.option(

@@ -17,7 +17,7 @@ FORMAT, VERSION = "thalweg-model", 2
 OPENING = rf'\s*\{{\s*"format":\s*"{FORMAT}"'
 """How a model file begins."""
 
-_NEW_IN_VERSION_2 = {"unit": "", "range": None, "floors": []}
+_NEW_IN_VERSION_2: dict[str, Any] = {"unit": "", "range": None, "floors": []}
 """With these values nothing is checked or held at zero, as in version 1."""
 
 

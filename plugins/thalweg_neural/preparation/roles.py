@@ -20,7 +20,10 @@ _SERIAL_DIGITS = 5  # Years and most counts are shorter.
 
 
 def why_classes(target: Variable, alone: bool) -> str | None:
-    """Return why a target of numbers holds classes, or None if it is a quantity."""
+    """Return why a target of numbers holds classes, or None if it is a quantity.
+
+    `alone` says that it is the only target. Among several, few whole values are more often counts.
+    """
     values = target.present()
     distinct = np.unique(values)
     if len(distinct) == 2:

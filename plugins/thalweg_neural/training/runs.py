@@ -101,7 +101,7 @@ class ScaledData:
             first, *later = network.shape.unpack(network.weights)
             first = np.column_stack([first[:, :-1] @ self._basis.T, first[:, -1]])
             shape = attrs.evolve(network.shape, sizes=(len(self._basis), *network.shape.sizes[1:]))
-            weights = np.concatenate([first, *later], axis=None)
+            weights = np.concatenate([first, *later], axis=None, dtype=np.float64)
             network = attrs.evolve(network, shape=shape, weights=weights)
         targets = self._targets or network.target_scaler
         return attrs.evolve(network, input_scaler=self._inputs, target_scaler=targets)
