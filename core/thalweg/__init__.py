@@ -22,7 +22,7 @@ from thalweg.errors import (
     ThalwegError,
     suggest,
 )
-from thalweg.evaluation.ledger import Best
+from thalweg.evaluation.incumbent import Best
 from thalweg.journal.file import export_journal, read_journal
 from thalweg.numerics.linearization import Linearization
 from thalweg.options import OptionInfo, configure, describe_options, option
@@ -30,14 +30,15 @@ from thalweg.plugins.hooks import hookimpl
 from thalweg.plugins.specs import Options
 from thalweg.plugins.tables import Columns, read_columns
 from thalweg.problems.adapter import Adapter, Conclusion
+from thalweg.problems.evaluations import Evaluations
 from thalweg.problems.problem import Problem
 from thalweg.problems.program import Program
 from thalweg.problems.space import Box
 from thalweg.problems.variables import Choice, Integer, Real
 from thalweg.result import Improvement, Progress, Result, Stop
-from thalweg.search.algorithms import Algorithm, Search, algorithm_name, algorithm_spec, check_fit
+from thalweg.search.algorithms import algorithm_name, algorithm_spec, check_fit
 from thalweg.search.chain import Chain
-from thalweg.search.task import Task
+from thalweg.search.task import Algorithm, Search, Task
 
 if TYPE_CHECKING:
     from thalweg import files, terminal, testing
@@ -57,6 +58,7 @@ __all__ = [
     "Columns",
     "Conclusion",
     "EvaluationError",
+    "Evaluations",
     "Improvement",
     "Indices",
     "InputError",

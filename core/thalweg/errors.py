@@ -12,6 +12,10 @@ class InputError(ThalwegError, ValueError):
     """Something that the user gave is wrong. The command line prints it and exits 2."""
 
 
+class ReturnError(InputError):
+    """A function returned the wrong kind or shape. It is a bug, so it is never skipped."""
+
+
 class Mismatch(InputError):
     """The algorithm needs something that the problem does not offer."""
 

@@ -64,6 +64,11 @@ def option(
     return attrs.field(default=default, converter=parse, validator=_validate, metadata=metadata)
 
 
+def argument(default: Any, help: str, **details: Any) -> Any:
+    """Declare a field that has help, but is taken as it is given and never read from text."""
+    return attrs.field(default=default, metadata={"help": help}, **{"kw_only": True} | details)
+
+
 @overload
 def configure(target: type[T], options: Mapping[str, object], owner: str) -> T: ...
 @overload

@@ -27,6 +27,26 @@ class Stop(enum.StrEnum):
     def __repr__(self) -> str:
         return repr(self.value)
 
+    @property
+    def message(self) -> str:
+        """The reason as a sentence."""
+        return _MESSAGES[self]
+
+
+_MESSAGES = {
+    Stop.BUDGET: "The budget is spent.",
+    Stop.GOAL: "The goal is reached.",
+    Stop.SECONDS: "The time is up.",
+    Stop.ITERATIONS: "The limit on iterations is reached.",
+    Stop.CONVERGED: "The search converged.",
+    Stop.EXHAUSTED: "Every point of the space has been evaluated.",
+    Stop.DIVERGED: "The search diverged: it asked for a point that is not finite.",
+    Stop.STALLED: "The search stalled: it went on without evaluating anything new.",
+    Stop.CALLBACK: "The callback stopped the run.",
+    Stop.INTERRUPTED: "The run was interrupted.",
+    Stop.ERROR: "An error ended the run.",
+}
+
 
 class Improvement(NamedTuple):
     """A new best value, with the budget and the time spent when it was found.

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thalweg.api.run import ToldProblem, minimize
+from thalweg.api.run import minimize
+from thalweg.api.solve import ToldProblem
 from thalweg.arrays import Vector
 from thalweg.errors import InputError
 from thalweg.problems.problem import Problem

@@ -10,8 +10,8 @@ from thalweg.plugins import registry
 from thalweg.plugins.specs import Options, parse_spec, split_chain
 from thalweg.plugins.userfiles import is_reference, load_reference
 from thalweg.problems.problem import Problem
-from thalweg.search.algorithms import Algorithm
 from thalweg.search.chain import Chain, Handled
+from thalweg.search.task import Algorithm
 
 AlgorithmLike: TypeAlias = str | Algorithm | type[Algorithm]
 

@@ -8,10 +8,12 @@ import attrs
 import numpy as np
 
 from thalweg.api import lookup
-from thalweg.api.run import minimize, solve
+from thalweg.api.run import Arguments, minimize
+from thalweg.api.solve import solve
 from thalweg.errors import InputError, suggest
-from thalweg.evaluation.settings import Settings
-from thalweg.problems.problem import Problem
+from thalweg.evaluation.gate import Gate
+from thalweg.evaluation.stopping import Rule, calling_back
+from thalweg.options import option
 from thalweg.problems.space import Space
 from thalweg.result import Progress, Result, Stop
 
@@ -40,16 +42,27 @@ def scipy_method(algorithm: lookup.AlgorithmLike = "auto", **defaults: Any) -> C
         **options: Any,
     ) -> Any:
         keywords = _translated(defaults) | _translated(options)
-        run = {key: keywords.pop(key) for key in attrs.fields_dict(Settings) if key in keywords}
-        settings = Settings(**run, after_iteration=callback and _adapted(callback))
+        between = _Iterations(keywords.pop("iterations", None), callback and _adapted(callback))
         if isinstance(bounds, list | tuple) and len(bounds) == 1:
             bounds = list(bounds) * np.size(x0)
         space = Space(bounds, x0)
         start = np.clip(space.read(x0, inside=False), space.low, space.high)
-        problem = Problem(fun, bounds, x0=start, gradient=jac, **keywords)
-        return _as_scipys(solve(problem, chosen, settings))
+        given = Arguments(fun, bounds, x0=start, gradient=jac, **keywords)
+        return _as_scipys(solve(given.problem(), chosen, given, between))
 
     return method
+
+
+@attrs.frozen
+class _Iterations:
+    """The stopping rule of SciPy's `maxiter` and callback, which count in iterations."""
+
+    maxiter: int | None = option(None, "The most iterations", ge=0)
+    callback: Rule | None = None
+
+    def __call__(self, gate: Gate) -> Stop | None:
+        stop = self.callback(gate) if self.callback and gate.ledger.nit else None
+        return stop or (Stop.ITERATIONS if gate.ledger.nit == self.maxiter else None)
 
 
 def _translated(options: dict[str, Any]) -> dict[str, Any]:
@@ -63,7 +76,7 @@ def _translated(options: dict[str, Any]) -> dict[str, Any]:
     return {_ALIASES.get(key, key): value for key, value in options.items() if key not in _UNUSED}
 
 
-def _adapted(callback: Callable[..., Any]) -> Callable[[Progress], None]:
+def _adapted(callback: Callable[..., Any]) -> Rule:
     """Call back in either of SciPy's two ways. Only `StopIteration` ends the run, as there."""
     try:
         wants_result = "intermediate_result" in inspect.signature(callback).parameters
@@ -76,7 +89,7 @@ def _adapted(callback: Callable[..., Any]) -> Callable[[Progress], None]:
         else:
             callback(progress.x)
 
-    return report
+    return calling_back(report)
 
 
 def _as_scipys(result: Result) -> Any:

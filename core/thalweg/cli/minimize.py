@@ -9,7 +9,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -19,6 +19,7 @@ from thalweg.api.fitting.procedure import fit
 from thalweg.checksum import source
 from thalweg.cli.objective import Objective
 from thalweg.cli.outcome import show_result
+from thalweg.cli.settings import with_settings
 from thalweg.errors import InputError, ThalwegError, describe_error
 from thalweg.evaluation.settings import Settings
 from thalweg.files import check_output
@@ -32,10 +33,7 @@ def _own(*names: str, help: str, **details: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Your own objective", **details)
 
 
-def _long(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Slow objectives")
-
-
+@with_settings
 def command(
     target: Annotated[
         str | None, typer.Argument(metavar="PROBLEM", help="A problem, or FILE.py:FUNCTION.")
@@ -49,10 +47,6 @@ def command(
             help="Such as pso:size=50; by default auto, or lm for residuals.",
         ),
     ] = None,
-    budget: Annotated[int | None, typer.Option(help="The most evaluations.")] = None,
-    goal: Annotated[float | None, typer.Option(help="Stop at a value this good.")] = None,
-    seconds: Annotated[float | None, typer.Option(help="Stop after this time.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Repeat a run.")] = None,
     x0: Annotated[
         list[str] | None, typer.Option(metavar="POINT", help="The start: 1,2 or a=1,b=2.")
     ] = None,
@@ -81,17 +75,8 @@ def command(
     ] = None,
     vectorized: Annotated[bool, _own("--vectorized", help="It takes a batch of points.")] = False,
     noisy: Annotated[bool, _own("--noisy", help="Its values vary; report a mean.")] = False,
-    workers: Annotated[int, _long(help="Evaluations at once; -1 for all cores.")] = 1,
-    batch: Annotated[int | None, _long(help="Points per round; by default, the workers.")] = None,
-    timeout: Annotated[float | None, _long(help="Kill an evaluation after this time.")] = None,
-    on_error: Annotated[
-        Literal["raise", "skip"], _long(help="Stop at a failure, or go on.")
-    ] = "raise",
-    journal: Annotated[Path | None, _long(help="Keep each evaluation here, and resume.")] = None,
-    trust_journal: Annotated[
-        bool, _long("--trust-journal", help="Resume although the objective changed.")
-    ] = False,
     force: terminal.ForceFlag = False,
+    **settings: Any,
 ) -> None:
     """Minimise a named problem, a Python function or a program.
 
@@ -121,24 +106,12 @@ def command(
         algorithm = algorithm or ("lm" if problem.residuals else "auto")
         chosen = thalweg.algorithm(algorithm)
         thalweg.check_fit(chosen, problem)
-        allowed = problem.default_budget if budget is None else budget
-        settings: dict[str, Any] = {
-            "budget": allowed,
-            "goal": goal,
-            "seconds": seconds,
-            "seed": seed,
-            "workers": workers,
-            "batch": batch,
-            "timeout": timeout,
-            "on_error": on_error,
-            "journal": journal,
-            "trust_journal": trust_journal,
-            "progress": sys.stderr.isatty(),
-        }
+        settings["progress"] = sys.stderr.isatty()
         Settings(**settings)  # Checked before the note, so that an error stands alone.
-        if journal and check_output(journal, _JOURNAL, force=force):
-            journal.write_bytes(b"")
-        if budget is None:
+        if (journal := settings["journal"]) and check_output(journal, _JOURNAL, force=force):
+            Path(journal).write_bytes(b"")
+        if settings["budget"] is None:
+            allowed = problem.default_budget
             terminal.note(f"{problem.name} with {algorithm}: a budget of {allowed:,} evaluations.")
         try:
             if problem.residuals:

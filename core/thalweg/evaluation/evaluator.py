@@ -1,54 +1,76 @@
-"""Getting a batch of points evaluated: here or on workers, with failures and the journal."""
+"""Getting a batch of points evaluated, here or on workers."""
 
-import functools
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeAlias
 
 import numpy as np
 
-from thalweg.arrays import Matrix, Vector
+from thalweg.arrays import Matrix
+from thalweg.errors import ReturnError
 from thalweg.evaluation.settings import Settings
-from thalweg.journal.replay import Replay
 from thalweg.parallel.pool import Failed, Pool, count_workers
 from thalweg.problems.adapter import Adapter
-from thalweg.problems.calls import Answer, Calls, Layout, Request, ReturnError, residual_row, scalar
+from thalweg.problems.calls import Job, Request
+from thalweg.problems.evaluations import Evaluations, Layout, Part
 from thalweg.problems.problem import Problem
 
+Reply: TypeAlias = tuple[Evaluations, BaseException | None]
+"""What a job gave before it ended, with NaN for any point that raised, and what that raised."""
 
-class Job(NamedTuple):
-    """Points for one call, and the row of the batch at which they begin."""
-
-    request: Request
-    points: Matrix
-    row: int
+Listener: TypeAlias = Callable[[Request, Matrix, Evaluations | BaseException], None]
+"""Hears of points as they finish: of their evaluations, or of the error that was skipped."""
 
 
-# What came of a batch: the rows (NaN for a failure); which points they belong to, if it was cut
-# short; the error that must end the run once they are counted; and the point that caused it.
-# A plain tuple, since making a named one costs as much as checking the batch's bounds.
-Batch: TypeAlias = tuple[Matrix, list[int] | None, BaseException | None, int | None]
+class Cut(Exception):
+    """A batch ended early, at the deadline or by an `error` at the point `culprit`.
+
+    `rows` are the points that were finished all the same, and `evaluations` what they gave.
+    """
+
+    def __init__(
+        self,
+        evaluations: Evaluations,
+        rows: list[int],
+        error: BaseException | None,
+        culprit: int | None,
+    ) -> None:
+        self.evaluations, self.rows, self.error, self.culprit = evaluations, rows, error, culprit
 
 
 class Evaluator:
-    """The only caller of a problem's functions during a run."""
+    """The only caller of a problem's functions during a run.
 
-    def __init__(self, problem: Problem, adapter: Adapter | None, settings: Settings) -> None:
+    A batch is split into jobs: as few as the workers allow, or one for each point where a point
+    must be recorded, skipped or timed by itself. No job starts after the `deadline`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        adapter: Adapter | None,
+        settings: Settings,
+        listener: Listener | None = None,
+    ) -> None:
         self.layout = None if problem.constraints or problem.residuals else Layout()
+        """Known once an evaluation has succeeded."""
         self.last_failure: BaseException | None = None
-        self._problem, self._adapter, self._settings = problem, adapter, settings
-        self._calls = Calls(problem)
+        self.deadline = math.inf
+        self._calls, self._adapter, self._settings = problem.calls, adapter, settings
+        self._listener = listener
+        self._pool: Pool[Job, Evaluations] | None = None
         # An adapter's evaluations take microseconds, which is less than sending them would.
         self._is_pooled = adapter is None and (settings.workers != 1 or bool(settings.timeout))
-        self._pool: Pool[Job, Answer] | None = None
-        is_scalar_call = adapter is None and not problem.vectorized
-        self._is_plain = (
-            not (problem.constraints or (problem.residuals and problem.vectorized))
-            and not (self._is_pooled or settings.journal or settings.on_error == "skip")
-            and not (is_scalar_call and (settings.seconds or problem.space.names))
+        self._is_one_call = problem.vectorized or adapter is not None
+        # A vectorised call fails as a whole, so where the run would go on, each point has its own.
+        is_guarded = settings.on_error == "skip" or bool(settings.timeout)
+        is_watched = self._is_pooled or bool(listener or settings.seconds)
+        self._is_by_point = adapter is None and (
+            is_guarded or (is_watched and not problem.vectorized)
         )
+        self._is_one_job = not (is_guarded or is_watched)
 
     def close(self) -> None:
         """End the workers."""
@@ -56,156 +78,107 @@ class Evaluator:
             self._pool.close()
 
     def evaluate(
-        self,
-        request: Request,
-        points: Matrix,
-        single: bool,
-        deadline: float,
-        recalled: dict[int, Answer | None],
-        replay: Replay | None,
-    ) -> Batch:
-        """Evaluate the points that are not `recalled`, starting none after the deadline."""
-        if self._is_plain and request == "value" and self.layout is not None:
-            if self.layout.residuals:
-                return self._evaluate_residuals(points, self.layout.residuals)
-            return self._evaluate_plainly(points, single)
-        answers = dict(recalled)
-        errors: dict[int | None, BaseException] = {}
+        self, request: Request, points: Matrix, single: bool, known: Mapping[int, Part] | None
+    ) -> Evaluations:
+        """Evaluate the points whose rows are not `known`, or raise `Cut`.
 
-        def jobs() -> Iterator[Job]:
-            for job in self._split(request, points, recalled):
-                # After an error, what is in flight still finishes and is kept.
-                if errors or time.perf_counter() > deadline:
-                    return
-                yield job
-
+        `single` marks a point that is asked for alone, which an adapter gives in full precision.
+        """
+        if self._is_one_job and not known:
+            evaluations, error = self._call(request, points, single)
+            if error is None:
+                return evaluations
+            raise self._cut(request, {0: evaluations}, [(Job(request, points), evaluations, error)])
+        done: dict[int, Part] = dict(known or {})
+        errors: list[tuple[Job, Evaluations, BaseException]] = []
+        # After an error, what is in flight still finishes and is kept.
+        jobs = itertools.takewhile(
+            lambda _: not errors and time.perf_counter() <= self.deadline,
+            self._split(request, points, frozenset(done)),
+        )
         try:
-            for job, outcome in self._run(jobs(), single):
-                for offset in range(len(job.points)):
-                    answers[job.row + offset] = (
-                        None
-                        if isinstance(outcome, Failed)
-                        else Answer(outcome.rows[offset : offset + 1], outcome.layout)
-                    )
-                if isinstance(outcome, Failed):
-                    self.last_failure = outcome.error
-                    if self._settings.on_error == "raise" or isinstance(outcome.error, ReturnError):
-                        errors[job.row if len(job.points) == 1 else None] = outcome.error
-                        continue
-                elif request == "value":
-                    self._check_layout(outcome.layout)
-                if replay is not None:
-                    replay.record(request, job.points, outcome)
+            for job, (evaluations, error) in self._run(jobs, single):
+                done[job.row] = evaluations
+                if error is not None and not self._skips(error):
+                    errors.append((job, evaluations, error))
+                elif self._listener is not None:
+                    self._listener(request, job.points, evaluations if error is None else error)
         except BaseException as error:
-            errors = {None: error}
-        finished = sorted(answers)
-        rows = self.stack(request, [answers[row] for row in finished])
-        culprit = min(errors, key=lambda row: math.inf if row is None else row, default=None)
-        return (rows, finished if len(rows) < len(points) else None, errors.get(culprit), culprit)
+            errors = [(Job(request, points[:0]), Evaluations.of(np.empty(0)), error)]
+        cut = self._cut(request, done, errors)
+        if errors or len(cut.rows) < len(points):
+            raise cut
+        return cut.evaluations
 
-    def stack(self, request: Request, answers: list[Answer | None]) -> Matrix:
-        """Return single answers as one array, with NaN for the failures."""
-        known = next(filter(None, answers), None)
-        if request == "value":
-            self.layout = self.layout or (known and known.layout)
-            width = 1 + sum(self.layout or ())
-        else:
-            width = known.rows.shape[1] if known else 1
-        rows = np.full((len(answers), width), np.nan)
-        for row, answer in enumerate(answers):
-            if answer is not None and answer.rows.shape[1] == width:
-                rows[row] = answer.rows[0]
-        return rows
+    def join(self, request: Request, parts: list[Part]) -> Evaluations:
+        """Join answers. The first that has any constraints or residuals settles their number."""
+        if request != "value":
+            return Evaluations.join(parts)
+        evaluations = Evaluations.join(parts, self.layout)
+        if self.layout is None and any(evaluations.layout):
+            self.layout = evaluations.layout
+        return evaluations
 
-    def _evaluate_plainly(self, points: Matrix, single: bool) -> Batch:
-        """Serve the commonest case, whose cost per point must vanish beside a cheap function's."""
-        problem = self._problem
-        values: list[float] = []
-        is_one_call = problem.vectorized or self._adapter is not None
-        try:
-            if self._adapter is not None:
-                return self._adapted(points, single), None, None, None
-            if is_one_call:
-                return self._calls.vectorized(points)[:, None], None, None, None
-            # Unpacking no arguments would triple the cost of a call.
-            f: Callable[[Vector], object] = (
-                (lambda x: problem.f(x, *problem.args)) if problem.args else problem.f
-            )
-            for x in points.copy():
-                value = f(x)
-                values.append(value if isinstance(value, float) else scalar(value))
-        except BaseException as error:
-            culprit = None if is_one_call and len(points) > 1 else len(values)
-            if not isinstance(error, KeyboardInterrupt):
-                values += [math.nan] * (len(points) if is_one_call else 1)
-            return (np.array(values)[:, None], list(range(len(values))), error, culprit)
-        return np.fromiter(values, float, len(values))[:, None], None, None, None
+    def _skips(self, error: BaseException) -> bool:
+        self.last_failure = error
+        is_failure = isinstance(error, Exception | SystemExit) and not isinstance(
+            error, ReturnError
+        )
+        return is_failure and self._settings.on_error == "skip"
 
-    def _evaluate_residuals(self, points: Matrix, count: int) -> Batch:
-        """Serve a curve fit likewise."""
-        f, args = self._problem.f, self._problem.args
-        rows = np.full((len(points), 1 + count), np.nan)
-        residuals, row, error = rows[:, 1:], 0, None
-        try:
-            for row, x in enumerate(points.copy()):
-                vector = f(x, *args)
-                is_array = type(vector) is np.ndarray
-                if not (is_array and vector.dtype == float and vector.shape == (count,)):
-                    vector = residual_row(vector)[0]
-                    self._check_layout(Layout(residuals=len(vector)))
-                residuals[row] = vector
-        except BaseException as caught:
-            error = caught
-        np.einsum("ij,ij->i", residuals, residuals, out=rows[:, 0])
-        if error is None:
-            return rows, None, None, None
-        done = row + (not isinstance(error, KeyboardInterrupt))
-        return (rows[:done], list(range(done)), error, row)
-
-    def _split(
-        self, request: Request, points: Matrix, recalled: dict[int, Answer | None]
-    ) -> Iterator[Job]:
-        settings = self._settings
-        size = 1
-        # A vectorised call fails as a whole. Where the run would go on, each point has its own.
-        is_shared = self._problem.vectorized and settings.on_error == "raise"
-        if request == "value" and not recalled and (self._adapter or is_shared):
-            workers = count_workers(settings.workers) if self._is_pooled else 1
-            size = 1 if settings.timeout and self._is_pooled else -(-len(points) // workers)
+    def _split(self, request: Request, points: Matrix, known: frozenset[int]) -> Iterator[Job]:
+        workers = count_workers(self._settings.workers) if self._is_pooled else 1
+        size = 1 if self._is_by_point or known else -(-len(points) // workers)
         for row in range(0, len(points), size):
-            if row not in recalled:
+            if row not in known:
                 yield Job(request, points[row : row + size], row)
 
-    def _run(self, jobs: Iterator[Job], single: bool) -> Iterator[tuple[Job, Answer | Failed]]:
-        if self._is_pooled:
-            # Workers start with the first real job, so that pure replay needs none.
-            if (first := next(jobs, None)) is not None:
-                work = functools.partial(_work, self._calls)
-                self._pool = self._pool or Pool(work, self._settings.workers)
-                yield from self._pool.run(itertools.chain([first], jobs), self._settings.timeout)
-            return
-        for job in jobs:
-            outcome: Answer | Failed
-            try:
-                if self._adapter is None:
-                    outcome = self._calls(job.request, job.points)
+    def _run(self, jobs: Iterator[Job], single: bool) -> Iterator[tuple[Job, Reply]]:
+        if not self._is_pooled:
+            yield from ((job, self._call(job.request, job.points, single)) for job in jobs)
+        # Workers start with the first real job, so that pure replay needs none.
+        elif (first := next(jobs, None)) is not None:
+            self._pool = self._pool or Pool(self._calls, self._settings.workers)
+            for job, found in self._pool.run(
+                itertools.chain([first], jobs), self._settings.timeout
+            ):
+                if isinstance(found, Failed):
+                    yield job, (self.join(job.request, [math.nan] * len(job.points)), found.error)
                 else:
-                    outcome = Answer(self._adapted(job.points, single))
-            except (Exception, SystemExit) as error:
-                outcome = Failed(error)
-            yield job, outcome
+                    yield job, (self.join(job.request, [found]), None)
 
-    def _adapted(self, points: Matrix, single: bool) -> Matrix:
-        assert self._adapter is not None
-        values = [self._adapter.value(points[0])] if single else self._adapter.values(points)
-        return np.array(values, dtype=np.float64)[:, None]
+    def _call(self, request: Request, points: Matrix, single: bool) -> Reply:
+        """Do one job in this process."""
+        parts: list[Part] = []
+        try:
+            if (adapter := self._adapter) is None:
+                self._calls.answer(request, points, parts)
+                return self.join(request, parts), None
+            values = [adapter.value(points[0])] if single else adapter.values(points)
+            return Evaluations.of(np.array(values, dtype=np.float64)), None
+        except BaseException as error:
+            if isinstance(error, ReturnError):  # What came before may be just as wrong.
+                parts = [math.nan] * min(len(parts), len(points) - 1)
+            if not isinstance(error, KeyboardInterrupt):
+                parts += [math.nan] * (len(points) - len(parts) if self._is_one_call else 1)
+            return self.join(request, parts), error
 
-    def _check_layout(self, layout: Layout) -> None:
-        self.layout = self.layout or layout
-        for kind, before, now in zip(Layout._fields, self.layout, layout, strict=True):
-            if before != now:
-                raise ReturnError(f"The number of {kind} changed from {before} to {now}.")
-
-
-def _work(calls: Calls, job: Job) -> Answer:
-    return calls(job.request, job.points)
+    def _cut(
+        self,
+        request: Request,
+        done: Mapping[int, Part],
+        errors: list[tuple[Job, Evaluations, BaseException]],
+    ) -> Cut:
+        """Gather the jobs by their first rows, and blame the earliest error."""
+        starts = sorted(done)
+        rows = [at + row for at in starts for row in range(np.size(getattr(done[at], "values", 1)))]
+        evaluations = self.join(request, [done[at] for at in starts])
+        if not errors:
+            return Cut(evaluations, rows, None, None)
+        job, given, error = min(errors, key=lambda failure: failure[0].row)
+        if not len(job.points) or (self._is_one_call and len(job.points) > 1):
+            return Cut(evaluations, rows, error, None)
+        counted = not isinstance(error, KeyboardInterrupt)
+        return Cut(
+            evaluations, rows, error, job.row + min(len(given) - counted, len(job.points) - 1)
+        )

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg.arrays import Matrix, Vector
-from thalweg.problems.calls import Layout
+from thalweg.problems.evaluations import Evaluations, Layout
 
 # Violations, as shares of each constraint's scale, under which a better point is worth repairing.
 # There are several so that a loose one, which may be beyond repair, never hides a close one.
 _NEAR_MISSES = (1e-12, 1e-8, 1e-4)
+_TINY = float(np.finfo(float).tiny)
 
 
 class NearMiss(NamedTuple):
-    """A position that beats the best value and only just breaks a constraint."""
+    """A position that only just breaks a constraint, and the stage that found it."""
 
+    value: float
     x: Vector
-    row: Vector
+    evaluation: Evaluations
     stage: str | None
 
 
@@ -30,7 +32,6 @@ class Feasibility:
 
     def __init__(self, layout: Layout) -> None:
         count = layout.inequalities + layout.equalities
-        self.columns = slice(1, 1 + count)
         self.is_equality = np.arange(count) >= layout.inequalities
         self.allowance = np.zeros(count)
         self.slopes = np.zeros(count)
@@ -46,38 +47,36 @@ class Feasibility:
         spread = np.where(spread > 0, spread, np.where(self._highest, np.abs(self._highest), 1))
         return np.where(self.slopes > 0, self.slopes, spread)
 
-    def observe(self, rows: Matrix) -> None:
-        """Learn the constraints' ranges from evaluations that did not fail."""
-        values = rows[:, self.columns]
+    def observe(self, evaluations: Evaluations) -> None:
+        """Learn the constraints' ranges from the evaluations that did not fail."""
+        values = evaluations.constraints[evaluations.values < math.inf]
         np.minimum(self._lowest, values.min(axis=0, initial=np.inf), out=self._lowest)
         np.maximum(self._highest, values.max(axis=0, initial=-np.inf), out=self._highest)
         self.has_interior = self.has_interior or bool((values < 0).all(axis=1).any())
 
-    def breaches(self, rows: Matrix) -> Matrix:
-        """Return by how much each constraint is broken, in its own units."""
-        values = rows[..., self.columns]
-        return np.where(self.is_equality, np.abs(values), np.maximum(values, 0))
-
-    def violations(self, rows: Matrix) -> Vector:
-        """Return each row's worst breach as a share of its scale: 0 if feasible, inf if failed."""
-        breaches = self.breaches(rows)
+    def violations(self, evaluations: Evaluations) -> Vector:
+        """Return each worst breach as a share of its scale: 0 if feasible, inf if failed."""
+        breaches = evaluations.breaches
         with np.errstate(all="ignore"):
-            shares = np.maximum(breaches / self.scale, np.finfo(float).tiny)
-        worst = shares.max(axis=-1, initial=0, where=breaches > self.allowance)
-        return np.where(rows[..., 0] < math.inf, worst, math.inf)
+            shares = np.maximum(breaches / self.scale, _TINY)
+        worst = shares.max(axis=1, initial=0, where=breaches > self.allowance)
+        return np.where(evaluations.values < math.inf, worst, math.inf)
 
     def note_near_misses(
-        self, positions: Matrix, rows: Matrix, violations: Vector, stage: str | None
+        self, positions: Matrix, evaluations: Evaluations, violations: Vector, stage: str | None
     ) -> None:
         """Keep the lowest of the points that only just break a constraint."""
-        for at in np.flatnonzero((violations > 0) & (violations <= _NEAR_MISSES[-1])):
+        for at in np.flatnonzero((violations > 0) & (violations <= _NEAR_MISSES[-1])).tolist():
             tier = next(limit for limit in _NEAR_MISSES if violations[at] <= limit)
-            if tier not in self._near_misses or rows[at, 0] < self._near_misses[tier].row[0]:
-                self._near_misses[tier] = NearMiss(positions[at].copy(), rows[at].copy(), stage)
+            value = evaluations.values.item(at)
+            if tier not in self._near_misses or value < self._near_misses[tier].value:
+                self._near_misses[tier] = NearMiss(
+                    value, positions[at].copy(), evaluations[at], stage
+                )
 
     def near_misses(self, value: float) -> list[NearMiss]:
         """Return those that are kept and lie under `value`, the closest to feasible first."""
-        return [miss for _, miss in sorted(self._near_misses.items()) if miss.row[0] < value]
+        return [miss for _, miss in sorted(self._near_misses.items()) if miss.value < value]
 
     def forget(self, miss: NearMiss) -> None:
         """Drop a near miss that has had its repair."""

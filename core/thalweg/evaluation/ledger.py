@@ -1,33 +1,18 @@
-"""A run's accounts: what has been spent, the best point, and whether the run is over."""
+"""A run's accounts: what has been spent, within which limits, and whether the run is over."""
 
 import contextlib
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import attrs
-import numpy as np
 
-from thalweg.arrays import Indices, Vector
-from thalweg.result import Improvement, Stop
+from thalweg.arrays import Vector
+from thalweg.result import Stop
 
 # Requests and iterations in a row that spend nothing, before a search counts as stalled. A whole
 # run gets ten times as many, so that a portfolio can try its other stages.
 _IDLE_STEPS = 1000
-_HISTORY_SPACING = 1.02
-
-
-class Best(NamedTuple):
-    """The best position so far: the least violation first, then the lowest value.
-
-    `violation` is 0 if the position is feasible, and else its largest breach of a constraint.
-    """
-
-    x: Vector
-    value: float
-    violation: float
-    stage: str | None
 
 
 @attrs.define(eq=False)
@@ -52,19 +37,16 @@ class Halt(BaseException):
 class Ledger:
     """Counts the work of one run, and ends a search that may not go on."""
 
-    def __init__(self, budget: int, start: Vector, point: Vector) -> None:
+    def __init__(self, budget: int) -> None:
         self.budget = budget
         self.spent: float = 0
         self.nfev = self.njev = self.nit = self.failures = 0
-        self.best = Best(start, math.inf, math.inf, None)
-        self.best_point = point
-        self.best_row: Vector | None = None
-        self.history: list[Improvement] = []
         self.limits: list[Limit] = []
         self.stop: Stop | None = None
         self.error: BaseException | None = None
+        self.culprit: Vector | None = None
+        """The point at which the error was raised."""
         self.began = time.perf_counter()
-        self.deadline = math.inf
         self._idle = 0
 
     @property
@@ -83,9 +65,25 @@ class Ledger:
         return next((limit.stage for limit in reversed(self.limits) if limit.stage), None)
 
     @property
-    def feasible_value(self) -> float:
-        """The lowest value of a feasible point."""
-        return math.inf if self.best.violation else self.best.value
+    def remaining(self) -> int:
+        """The whole evaluations that `room` pays for."""
+        return max(int(self.room), 0)
+
+    @contextlib.contextmanager
+    def limit(self, budget: float | None, stage: str | None = None) -> Iterator[Limit]:
+        """End the search inside the block when it has spent `budget`, diverges or stalls."""
+        self.idle()
+        limit = Limit(math.inf if budget is None else self.spent + budget, stage)
+        self.limits.append(limit)
+        try:
+            yield limit
+        except Halt as halt:
+            if halt.limit is not limit:
+                raise
+            limit.stop = halt.stop
+        finally:
+            if limit in self.limits:
+                self.limits.remove(limit)
 
     @contextlib.contextmanager
     def aside(self, stage: str | None) -> Iterator[None]:
@@ -119,6 +117,12 @@ class Ledger:
         self.stop = self.stop or stop
         return Halt(self.stop)
 
+    def fail(self, error: BaseException, point: Vector | None = None) -> Halt:
+        """Return what to raise to carry an error past the algorithm, which might catch it."""
+        self.error, self.culprit = error, None if point is None else point.copy()
+        self.stop = Stop.ERROR
+        return Halt(self.stop)
+
     def end_search(self, stop: Stop) -> Halt:
         """Return what to raise to end the innermost search."""
         return Halt(stop, self.limits[-1]) if self.limits else self.end_run(stop)
@@ -129,19 +133,3 @@ class Ledger:
             if self.spent + cost > limit.end < self.budget:
                 return Halt(Stop.BUDGET, limit)
         return self.end_run(Stop.BUDGET)
-
-    def keep(self, x: Vector, point: Vector, row: Vector, violation: float, spent: float) -> None:
-        """Take a new best: its position, its point and its row of outputs."""
-        x = x.copy()
-        x.flags.writeable = False
-        best = Best(x, row.item(0), violation, self.stage if self.limits else None)
-        self.best, self.best_point, self.best_row = best, point.copy(), row.copy()
-        history = self.history
-        if len(history) > 1 and spent < history[-2].spent * _HISTORY_SPACING:
-            history.pop()
-        history.append(Improvement(spent, self.seconds, best.value, violation))
-
-
-def rank(values: Vector, violations: Vector) -> Indices:
-    """Order evaluations from best to worst, by the rule of `Best`."""
-    return np.lexsort((values, violations))

@@ -10,17 +10,17 @@ import itertools
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
 
 from thalweg.arrays import Matrix, Vector
 from thalweg.errors import describe_error
-from thalweg.evaluation.evaluator import Evaluator
+from thalweg.evaluation.evaluator import Cut, Evaluator
 from thalweg.evaluation.feasibility import Feasibility
 from thalweg.evaluation.settings import Settings
-from thalweg.problems.calls import Answer, Layout
+from thalweg.problems.evaluations import Evaluations, Layout
 from thalweg.problems.problem import Problem
 
 _WITNESSES = 8
@@ -37,6 +37,9 @@ _MOST_CALLS = 48
 _MOST_CALLS_EACH = 16  # For a run so short that it has few witnesses.
 # Failures in a row that show a point to be lost: where none failed before, and where some did.
 _TRIES, _FLAKY_TRIES = 4, 20
+
+
+Stored: TypeAlias = tuple[Vector, Evaluations]
 
 
 class Evidence(NamedTuple):
@@ -60,14 +63,14 @@ class Finding(NamedTuple):
     calls: int
 
 
-def gather(evaluations: Iterable[tuple[Vector, Answer | None]], maximize: bool) -> Evidence | None:
+def gather(evaluations: Iterable[tuple[Vector, Evaluations]], maximize: bool) -> Evidence | None:
     """Choose witnesses among a run's evaluations, in flat memory; None if no value is valid."""
     has_failures = False
 
-    def valid() -> Iterator[tuple[Vector, Answer]]:
+    def valid() -> Iterator[tuple[Vector, Evaluations]]:
         nonlocal has_failures
         for point, answer in evaluations:
-            if answer is not None and np.isfinite(answer.rows).all():
+            if not answer.failed.item():
                 yield point, answer
             else:
                 has_failures = True
@@ -77,24 +80,24 @@ def gather(evaluations: Iterable[tuple[Vector, Answer | None]], maximize: bool) 
         return None
     # Another layout is from after a change that was trusted.
     layout = opening[0][1].layout
-    alike = ((x, a.rows[0]) for x, a in itertools.chain(opening, stream) if a.layout == layout)
+    alike = (pair for pair in itertools.chain(opening, stream) if pair[1].layout == layout)
     first = list(itertools.islice(alike, _SAMPLE))
-    first_rows = np.array([row for _, row in first])
     feasibility = Feasibility(layout)
-    feasibility.observe(first_rows)
+    feasibility.observe(early := Evaluations.join([answer for _, answer in first]))
     feasibility.allowance = _EQUALITY_SHARE * feasibility.scale * feasibility.is_equality
-    sample: list[tuple[Vector, Vector]] = []
+    sample: list[Stored] = []
     best, least, stride = first[0], (math.inf, math.inf), 1
-    for count, (point, row) in enumerate(itertools.chain(first, alike)):
-        violation = float(feasibility.violations(row)) if feasibility.allowance.size else 0.0
-        if (standing := (violation, -row[0] if maximize else row[0])) < least:
-            best, least = (point, row), standing
+    for count, (point, answer) in enumerate(itertools.chain(first, alike)):
+        violation = feasibility.violations(answer).item() if answer.constraints.size else 0.0
+        if (standing := (violation, answer.values.item() * (-1 if maximize else 1))) < least:
+            best, least = (point, answer), standing
         if count % stride == 0:
-            sample.append((point, row))
+            sample.append((point, answer))
             if len(sample) == 2 * _SAMPLE:
                 sample, stride = sample[::2], 2 * stride
-    points, rows = map(np.array, zip(best, *_others(best, first, sample), strict=True))
-    return Evidence(points, rows, layout, _usual_size(first_rows), has_failures)
+    points, answers = zip(best, *_others(best, first, sample), strict=True)
+    rows = Evaluations.join(answers).outputs
+    return Evidence(np.array(points), rows, layout, _usual_size(early.outputs), has_failures)
 
 
 def recheck(problem: Problem, settings: Settings, evidence: Evidence) -> Finding:
@@ -105,9 +108,10 @@ def recheck(problem: Problem, settings: Settings, evidence: Evidence) -> Finding
         evaluator = Evaluator(problem, adapter, attrs.evolve(settings, on_error="skip"))
 
         def evaluate(points: Matrix) -> Matrix:
-            rows, _, error, _ = evaluator.evaluate("value", points, False, math.inf, {}, None)
-            if error is not None:
-                raise error
+            try:
+                rows = evaluator.evaluate("value", points, False, None).outputs
+            except Cut as cut:
+                raise cut.error or cut from None
             if evaluator.layout not in (None, evidence.layout):
                 raise _OtherOutputs
             return rows
@@ -248,11 +252,7 @@ def _usual_size(rows: Matrix) -> Vector:
     return usual
 
 
-def _others(
-    best: tuple[Vector, Vector],
-    first: list[tuple[Vector, Vector]],
-    sample: list[tuple[Vector, Vector]],
-) -> list[tuple[Vector, Vector]]:
+def _others(best: Stored, first: list[Stored], sample: list[Stored]) -> list[Stored]:
     """Choose by place and never by value, so that each is a fair draw of any noise.
 
     The farthest is the likeliest to show a change that spares the best. Of the rest, some lie

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from thalweg.errors import InputError
-from thalweg.options import option
+from thalweg.options import argument, option
 from thalweg.parallel.pool import count_workers
 from thalweg.result import Progress
 
@@ -33,23 +33,34 @@ def _workers(given: Any) -> int | Executor:
 
 @attrs.frozen(kw_only=True)
 class Settings:
-    """The keywords of `minimize` that are about the run, not about the problem."""
+    """The one list of a run's settings: the keywords of `minimize` and the flags of its command."""
 
-    budget: int | None = option(None, "Evaluations allowed", ge=1)
-    goal: float | None = option(None, "Stop at this value")
-    seconds: float | None = option(None, "Stop after this time", gt=0)
-    seed: int | None = option(None, "Repeats a run", ge=0)
-    workers: int | Executor = attrs.field(default=1, converter=_workers)
-    batch: int | None = option(None, "Points that can be evaluated at once", ge=1)
-    timeout: float | None = option(None, "Seconds allowed for one evaluation", gt=0, lt=math.inf)
-    on_error: Literal["raise", "skip"] = option("raise", "What a failed evaluation does")
-    journal: str | os.PathLike[str] | None = None
-    trust_journal: bool = False
-    callback: Callable[[Progress], Any] | None = None
-    progress: bool = False
-    # SciPy counts in iterations, so its method has these two; `minimize` does not offer them.
-    iterations: int | None = option(None, "Iterations allowed", ge=0)
-    after_iteration: Callable[[Progress], Any] | None = None
+    budget: int | None = option(
+        None, "The most evaluations; by default 1,000 × (variables + 1).", ge=1
+    )
+    goal: float | None = option(None, "Stop at a value this good.")
+    seconds: float | None = option(None, "Start no evaluation after this time.", gt=0)
+    seed: int | None = option(None, "Repeat a run. An omitted seed is drawn and reported.", ge=0)
+    workers: int | Executor = argument(
+        1,
+        "Processes that evaluate at once; -1 for all cores. In Python, also any executor.",
+        converter=_workers,
+    )
+    batch: int | None = option(None, "Points to offer at once; by default, the workers.", ge=1)
+    timeout: float | None = option(
+        None, "Kill an evaluation after this many seconds, as a failure.", gt=0, lt=math.inf
+    )
+    on_error: Literal["raise", "skip"] = option(
+        "raise", "End the run with the objective's error, or count a failure and go on."
+    )
+    journal: str | os.PathLike[str] | None = argument(
+        None, "Keep each evaluation in this file. The same call again resumes from it."
+    )
+    trust_journal: bool = argument(False, "Resume without asking if the objective has changed.")
+    callback: Callable[[Progress], Any] | None = argument(
+        None, "Gets the `Progress` after each batch of evaluations; True stops the run."
+    )
+    progress: bool = argument(False, "Show a bar on a terminal or in a notebook.")
 
     def __attrs_post_init__(self) -> None:
         if self.timeout and isinstance(self.workers, Executor):

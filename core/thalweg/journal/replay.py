@@ -6,69 +6,27 @@ journal is therefore read as a stream, in step with the run.
 
 import collections
 import itertools
-from collections.abc import Iterator, Mapping
-from typing import Any
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from thalweg.arrays import Matrix, Vector
-from thalweg.errors import InputError, describe_error
-from thalweg.files import plain
-from thalweg.journal.file import VERSION, Journal, Record
-from thalweg.parallel.pool import Failed
-from thalweg.problems.calls import Answer, Layout, Request
-
-_SETTING_WORDS = {"x0": "start (x0)", "maximize": "direction (maximize)"}
+from thalweg.errors import describe_error
+from thalweg.journal.file import Journal, Record
+from thalweg.problems.calls import Request
+from thalweg.problems.evaluations import Evaluations, Layout, Part
 
 
 class Diverged(BaseException):
     """The run no longer asks for what the journal holds."""
 
 
-def check_settings(journal: Journal, settings: Mapping[str, Any], source: str) -> None:
-    """Begin a new journal, or refuse one that belongs to another run."""
-    # With no evaluation in it there is nothing to mix up, as after a mistyped command.
-    if journal.header is None or not any("x" in record for record in journal.records()):
-        journal.begin({**settings, "source": source})
-        return
-    for name, value in plain(settings).items():
-        if (recorded := journal.header.get(name)) != value:
-            if name == "space":
-                pairs = itertools.zip_longest(recorded or [], value, fillvalue="no such variable")
-                recorded, value = next(pair for pair in pairs if pair[0] != pair[1])
-            raise InputError(
-                f"The journal {journal.path} was written with another "
-                f"{_SETTING_WORDS.get(name, name)}: {recorded!s:.100} there, {value!s:.100} now. "
-                "Use the same, or name another file."
-            )
-
-
-def recorded_source(journal: Journal) -> str | None:
-    """Return the objective's latest checksum, unless an earlier format computed it."""
-    assert journal.header is not None
-    *_, last = journal.header, *(record for record in journal.records() if "source" in record)
-    return last["source"] if last.get("version") == VERSION else None
-
-
-def record_source(journal: Journal, source: str) -> None:
-    """Note that the stored values hold for the objective with this checksum."""
-    journal.append({"source": source, "version": VERSION})
-
-
-def stored_values(journal: Journal) -> Iterator[tuple[Vector, Answer | None]]:
-    """Yield each point at which the objective was evaluated, with its answer; None is an error."""
+def stored_values(journal: Journal) -> Iterator[tuple[Vector, Evaluations]]:
+    """Yield each point at which the objective was evaluated, with what it gave."""
     for record in journal.records():
         if "x" in record and "request" not in record:
-            yield np.array(record["x"], dtype=float), _answer(record)
-
-
-def changed(journal: Journal, how: str) -> InputError:
-    """Return the refusal of a journal whose values may no longer hold."""
-    return InputError(
-        f"The objective has changed since the journal {journal.path} was written: {how}. If the "
-        "stored values still hold, pass trust_journal=True (--trust-journal); otherwise name "
-        "another file."
-    )
+            yield np.array(record["x"], dtype=float), Evaluations.join([_answer(record)])
 
 
 class Replay:
@@ -78,8 +36,8 @@ class Replay:
     from then on the ones that were asked for now.
     """
 
-    def __init__(self, journal: Journal, budget: int, batch: int) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, budget: int, batch: int, rechecks: int) -> None:
+        self._journal, self.rechecks = journal, rechecks
         self._wanted = (budget, batch)
         self.restarts = sum("restart" in record for record in journal.records())
         self._records = (record for record in journal.records() if "source" not in record)
@@ -97,7 +55,7 @@ class Replay:
         """Let go of the file."""
         self._records.close()
 
-    def backlog(self) -> Iterator[tuple[Request, Vector, Answer | None]]:
+    def backlog(self) -> Iterator[tuple[Request, Vector, Part]]:
         """Yield what was evaluated before the last restart. It is kept, but cannot be replayed."""
         for _ in range(self.restarts):
             for record in itertools.takewhile(lambda r: "restart" not in r, self._records):
@@ -112,8 +70,8 @@ class Replay:
             self.budget, self.batch = first["budget"], first["batch"]
             self._next = next(self._records, None)
 
-    def recall(self, request: Request, points: Matrix, spent: float) -> dict[int, Answer | None]:
-        """Take the next request, and return the recorded answers by row; None is a failure."""
+    def recall(self, request: Request, points: Matrix, spent: float) -> dict[int, Part]:
+        """Take the next request, and return the recorded answers by row."""
         self._number += 1
         rows = collections.defaultdict(list)
         if self._next is not None:
@@ -138,27 +96,38 @@ class Replay:
         self.reused += len(answers)
         return answers
 
-    def record(self, request: Request, points: Matrix, outcome: Answer | Failed) -> None:
+    def within(self, answers: dict[int, Part], count: int) -> dict[int, Part]:
+        """Return the answers to the first `count` points. Only the journal's end may lack some."""
+        answers = {row: answer for row, answer in answers.items() if row < count}
+        if self.is_pending and len(answers) < count:
+            raise Diverged
+        return answers
+
+    def record(self, request: Request, points: Matrix, found: Evaluations | BaseException) -> None:
         """Write finished evaluations of the current request."""
         records: list[Record] = [{"n": self._number, "x": point} for point in points]
         for row, record in enumerate(records):
             if request != "value":
                 record["request"] = request
-            if isinstance(outcome, Failed):
-                record["error"] = describe_error(outcome.error)
-            elif request != "value":
-                record["derivative"] = outcome.rows[row]
+            if isinstance(found, BaseException):
+                record["error"] = describe_error(found)
+            elif found.slopes is not None:
+                record["derivative"] = found.slopes.ravel()
             else:
-                f, *parts = np.split(outcome.rows[row], np.cumsum([1, *outcome.layout[:2]]))
-                record["f"] = f[0]
+                record["f"] = found.values[row]
+                parts = found.inequalities[row], found.equalities[row], found.residuals[row]
                 record.update((k, part) for k, part in zip("ghr", parts, strict=True) if len(part))
         self._journal.append(*records)
 
 
-def _answer(record: Record) -> Answer | None:
+def _answer(record: Record) -> Part:
     if "error" in record:
-        return None
+        return math.nan
     if "derivative" in record:
-        return Answer(np.array([record["derivative"]], dtype=float))
+        return Evaluations.of_slopes(np.array([record["derivative"]], dtype=float))
+    value = math.nan if record["f"] is None else float(record["f"])
     g, h, r = (record.get(key, []) for key in "ghr")
-    return Answer(np.array([[record["f"], *g, *h, *r]], dtype=float), Layout(*map(len, (g, h, r))))
+    if not (g or h or r):
+        return value
+    constraints, residuals = (np.array([row], dtype=float) for row in (g + h, r))
+    return Evaluations(np.array([value]), constraints, residuals, Layout(len(g), len(h), len(r)))

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import attrs
 import numpy as np
 
 from thalweg.arrays import Matrix, Vector
-from thalweg.errors import InputError
+from thalweg.errors import ReturnError
 from thalweg.problems.constraints import Constraint
-from thalweg.problems.problem import Problem
+from thalweg.problems.evaluations import Evaluations, Layout, Part
+from thalweg.problems.space import Space
 
 Request: TypeAlias = Literal["value", "gradient", "jacobian", "jac"]
 """What is asked of a problem; "jac" is the derivatives of its constraints, as SciPy calls them."""
@@ -16,100 +18,119 @@ Request: TypeAlias = Literal["value", "gradient", "jacobian", "jac"]
 _HUGE = 1e150  # An infinite constraint value still says which side it is on.
 
 
-class ReturnError(InputError):
-    """A function returned the wrong kind or shape. It is a bug, so it is never skipped."""
+class Job(NamedTuple):
+    """A request about some points, and the row of their batch at which they begin."""
+
+    request: Request
+    points: Matrix
+    row: int = 0
 
 
-class Layout(NamedTuple):
-    """How many numbers of each kind follow the objective's value in a row."""
-
-    inequalities: int = 0
-    equalities: int = 0
-    residuals: int = 0
-
-
-class Answer(NamedTuple):
-    """One row for each point: `[f, *g, *h, *residuals]`, or a flattened derivative."""
-
-    rows: Matrix
-    layout: Layout = Layout()
-
-
+@attrs.frozen(eq=False)
 class Calls:
     """A problem's functions behind one signature; this is what travels to a worker.
 
     Each function gets a copy of the point and its output is copied, so that neither a changed
-    argument nor a reused buffer does harm.
+    argument nor a reused buffer does harm. The fields are those of `Problem`.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    f: Callable[..., Any]
+    space: Space
+    args: tuple[Any, ...]
+    vectorized: bool
+    residuals: bool
+    constraints: tuple[Constraint, ...]
+    gradient: Callable[..., Any] | None
+    jacobian: Callable[..., Any] | None
 
-    def __call__(self, request: Request, points: Matrix) -> Answer:
-        """Answer for one point, or for any number if the request is for vectorised values."""
-        problem = self.problem
-        if request == "jac":
-            return Answer(self._constraint_slopes(points[0]).reshape(1, -1))
+    def __call__(self, job: Job) -> Evaluations:
+        """Return the answer to a request about some points."""
+        parts: list[Part] = []
+        self.answer(job.request, job.points, parts)
+        return Evaluations.join(parts)
+
+    def answer(self, request: Request, points: Matrix, parts: list[Part]) -> None:
+        """Add the answers to `parts` as they come, so that an exception loses none."""
         if request != "value":
-            output = self.at(getattr(problem, request), points[0], problem.args)
-            return Answer(self._derivative(request, output).reshape(1, -1))
-        if problem.vectorized:
-            outputs = self.vectorized(points)
+            parts.append(Evaluations.of_slopes(self._slopes(request, points[0])))
+        elif self.vectorized:
+            parts.append(self._completed(self._call_vectorized(points), points))
         else:
-            output = self.at(problem.f, points[0], problem.args)
-            outputs = residual_row(output) if problem.residuals else np.array([scalar(output)])
-        if problem.residuals:
-            values, residuals = np.einsum("ij,ij->i", outputs, outputs)[:, None], outputs
-        else:
-            values, residuals = outputs[:, None], np.empty((len(points), 0))
-        if not problem.constraints:
-            return Answer(np.concatenate([values, residuals], 1), Layout(0, 0, residuals.shape[1]))
-        g, h = self._constraints(points)
-        layout = Layout(g.shape[1], h.shape[1], residuals.shape[1])
-        return Answer(np.concatenate([values, g, h, residuals], 1), layout)
+            # A bare function is called as it is: any wrapper would triple the cost of a call.
+            is_bare = self.space.names is None and not self.args
+            f: Callable[[Vector], Any]
+            f = self.f if is_bare else lambda x: self._call(self.f, x, self.args)
+            is_scalar = not (self.residuals or self.constraints)
+            for row, x in enumerate(points.copy()):
+                output = f(x)
+                if is_scalar and isinstance(output, float):
+                    parts.append(output)
+                else:
+                    parts.append(self._completed(self._read(output), points[row : row + 1]))
 
-    def at(self, function: Callable[..., Any], point: Vector, args: tuple[Any, ...]) -> Any:
-        """Call a function of one point."""
-        space = self.problem.space
-        if space.names is None:
+    def _call(self, function: Callable[..., Any], point: Vector, args: tuple[Any, ...]) -> Any:
+        if self.space.names is None:
             return function(point.copy(), *args)
-        return function(*args, **space.show(point))
+        return function(*args, **self.space.show(point))
 
-    def vectorized(self, points: Matrix) -> Matrix:
-        """Call the vectorised objective."""
-        problem, count = self.problem, len(points)
-        if (names := problem.space.names) is None:
-            output = problem.f(points.copy(), *problem.args)
+    def _call_vectorized(self, points: Matrix) -> Matrix:
+        if (names := self.space.names) is None:
+            output = self.f(points.copy(), *self.args)
         else:
-            columns = dict(zip(names, problem.space.columns(points), strict=True))
-            output = problem.f(*problem.args, **columns)
-        outputs = _array(output, "objective")
-        if outputs.shape[:1] != (count,) or outputs.ndim != 1 + problem.residuals:
-            expected = f"({count}, residuals)" if problem.residuals else f"({count},)"
+            output = self.f(*self.args, **dict(zip(names, self.space.columns(points), strict=True)))
+        outputs, count = _array(output, "objective"), len(points)
+        if outputs.shape[:1] != (count,) or outputs.ndim != 1 + self.residuals:
+            expected = f"({count}, residuals)" if self.residuals else f"({count},)"
             raise ReturnError(
                 f"With vectorized=True the objective must return shape {expected} for points of "
                 f"shape {points.shape}, but it returned shape {outputs.shape}."
             )
         return outputs
 
-    def _constraints(self, points: Matrix) -> tuple[Matrix, Matrix]:
-        constraints = self.problem.constraints
-        # Point by point, since constraints often share work with each other through a cache.
-        outputs = [[self._constraint(each, point) for each in constraints] for point in points]
+    def _read(self, output: object) -> Matrix:
+        """Return what the objective gave for one point, in the shape of a batch of one."""
+        if self.residuals:
+            residuals = _array(output, "residual function")
+            if residuals.ndim > 1 or not residuals.size:
+                shape = residuals.shape
+                raise ReturnError(f"The residuals must be a vector, but have shape {shape}.")
+            return residuals.reshape(1, -1)
+        if (values := _array(output, "objective")).size != 1:
+            raise ReturnError(
+                f"The objective must return one number, but returned shape {values.shape}. "
+                "For a vector of residuals use least_squares (--residuals); for batches, "
+                "vectorized=True (--vectorized)."
+            )
+        return values.reshape(1)
+
+    def _completed(self, outputs: Matrix, points: Matrix) -> Evaluations:
+        """Return the record of the objective's outputs, with the constraints at their points."""
+        squares = np.einsum("ij,ij->i", outputs, outputs) if self.residuals else outputs
+        record = Evaluations.of(squares)
+        if self.residuals:
+            record.residuals, record.layout = outputs, Layout(0, 0, outputs.shape[1])
+        if self.constraints:
+            # Point by point, since constraints often share work with each other through a cache.
+            found = [[self._constraint(each, x) for each in self.constraints] for x in points]
+            g, h = self._split(list(zip(*found, strict=True)), are_slopes=False)
+            record.constraints = np.hstack([np.minimum(np.maximum(g, -_HUGE), _HUGE), h])
+            record.layout = Layout(g.shape[1], h.shape[1], record.layout.residuals)
+        return record
+
+    def _split(self, outputs: list[Any], are_slopes: bool) -> list[Matrix]:
+        """Return the inequalities and the equalities, from the rows that each constraint gave."""
         try:
             parts = [
-                constraint.split(np.array(values).reshape(len(points), -1))
-                for constraint, values in zip(constraints, zip(*outputs, strict=True), strict=True)
+                constraint.split(np.array(rows).reshape(len(rows), -1), are_slopes)
+                for constraint, rows in zip(self.constraints, outputs, strict=True)
             ]
         except ValueError:
-            raise ReturnError(
-                "A constraint must always return as many values as it has bounds."
-            ) from None
-        g, h = (np.concatenate(kind, axis=1) for kind in zip(*parts, strict=True))
-        return np.minimum(np.maximum(g, -_HUGE), _HUGE), h
+            cause = "A constraint must always return as many values as it has bounds."
+            raise ReturnError(cause) from None
+        return [np.concatenate(kind, axis=1) for kind in zip(*parts, strict=True)]
 
     def _constraint(self, constraint: Constraint, point: Vector) -> float | Vector:
-        output = self.at(constraint.function, point, constraint.args)
+        output = self._call(constraint.function, point, constraint.args)
         if isinstance(output, float):
             return output
         if np.asarray(output).dtype == bool:
@@ -119,25 +140,23 @@ class Calls:
             )
         return _array(output, "constraint")
 
-    def _constraint_slopes(self, point: Vector) -> Matrix:
-        """Return a row for each inequality and equality; NaN for those that have no `jac`."""
-        parts = []
-        for each in self.problem.constraints:
-            if each.jacobian is None:
-                slopes = np.full((np.size(self._constraint(each, point)), len(point)), np.nan)
-            else:
-                output = self.at(each.jacobian, point, each.args)
-                is_sparse = hasattr(output, "toarray")
-                slopes = self._derivative("jac", output.toarray() if is_sparse else output)
-            parts.append(each.split(slopes.T, are_slopes=True))
-        return np.hstack([part for kind in zip(*parts, strict=True) for part in kind]).T
+    def _slopes(self, request: Request, point: Vector) -> Matrix:
+        """Return a row for each output; NaN for the constraints that have no `jac`."""
+        if request != "jac":
+            return self._derivative(request, self._call(getattr(self, request), point, self.args))
+        columns = [
+            np.full((len(point), np.size(self._constraint(each, point))), np.nan)
+            if each.jacobian is None
+            else self._derivative(request, self._call(each.jacobian, point, each.args)).T
+            for each in self.constraints
+        ]
+        return np.hstack(self._split(columns, are_slopes=True)).T
 
     def _derivative(self, request: Request, output: Any) -> Matrix:
-        problem, size = self.problem, self.problem.dimension
-        if isinstance(output, Mapping) and problem.space.names:
-            output = np.array([output[name] for name in problem.space.names]).T
-        derivative = _array(output, request)
-        rank = 1 if request == "gradient" else 2
+        size, rank = len(self.space.low), 1 if request == "gradient" else 2
+        if isinstance(output, Mapping) and self.space.names:
+            output = np.array([output[name] for name in self.space.names]).T
+        derivative = _array(output.toarray() if hasattr(output, "toarray") else output, request)
         if size == 1 and derivative.ndim == rank - 1:
             derivative = derivative[..., None]
         if request == "jac":
@@ -148,27 +167,7 @@ class Calls:
             raise ReturnError(
                 f"The {request} must return shape {expected}, but returned {derivative.shape}."
             )
-        return derivative
-
-
-def scalar(output: object) -> float:
-    """Return the one number that a scalar objective gave."""
-    values = _array(output, "objective")
-    if values.size != 1:
-        raise ReturnError(
-            f"The objective must return one number, but returned shape {values.shape}. "
-            "For a vector of residuals use least_squares (--residuals); for batches, "
-            "vectorized=True (--vectorized)."
-        )
-    return values.item()
-
-
-def residual_row(output: object) -> Matrix:
-    """Return the vector that a residual function gave, as one row."""
-    residuals = _array(output, "residual function")
-    if residuals.ndim > 1 or not residuals.size:
-        raise ReturnError(f"The residuals must be a vector, but have shape {residuals.shape}.")
-    return residuals.reshape(1, -1)
+        return derivative.reshape(-1, size)
 
 
 def _array(output: Any, role: str) -> Matrix:

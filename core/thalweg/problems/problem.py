@@ -4,11 +4,13 @@ import copy
 from collections.abc import Callable
 from typing import Any, Self
 
+import attrs
 import numpy as np
 
 from thalweg.arrays import Vector
 from thalweg.errors import InputError
 from thalweg.problems.adapter import Adapter
+from thalweg.problems.calls import Calls, Job
 from thalweg.problems.constraints import read_constraints
 from thalweg.problems.space import Space
 
@@ -75,19 +77,26 @@ class Problem:
 
     def __call__(self, x: Any) -> Any:
         """Return the objective at one point, or at each row of a batch."""
-        from thalweg.problems.calls import Calls
-
         if self.space.names is not None and isinstance(x, dict):
             x = self.space.read(x)
         points = np.array(x, dtype=float, ndmin=2)
         if points.shape[1:] != (self.dimension,):
             raise InputError(f"{self.name} has {self.dimension} variables, not {np.shape(x)}.")
-        calls = Calls(self)
-        values = np.concatenate([calls("value", point[None]).rows[:, 0] for point in points])
+        values = np.concatenate([self.calls(Job("value", point[None])).values for point in points])
         return values if np.ndim(x) == 2 else float(values[0])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}, {self.dimension} variables>"
+
+    @property
+    def calls(self) -> Calls:
+        """The problem's functions behind one signature."""
+        return Calls(*(getattr(self, name) for name in attrs.fields_dict(Calls)))
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns the objective into one to minimise, and back."""
+        return -1 if self.maximize else 1
 
     @property
     def dimension(self) -> int:

@@ -1,21 +1,11 @@
-"""What an algorithm is, and whether it can run on a problem."""
+"""What an algorithm is called, and whether it can run on a problem."""
 
-from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any
 
-import numpy as np
-
-from thalweg.arrays import Vector
 from thalweg.errors import AlgorithmError, Mismatch
-from thalweg.evaluation.ledger import Ledger
 from thalweg.files import plain
 from thalweg.options import describe_options
 from thalweg.problems.problem import Problem
-
-if TYPE_CHECKING:
-    from thalweg.search.task import Task
-
-Search: TypeAlias = Iterator[None]
 
 _NEEDS = {
     "residuals": "a sum of squares, such as a fit or a network",
@@ -25,22 +15,10 @@ _NEEDS = {
 }
 
 
-class Algorithm(Protocol):
-    """A frozen attrs class whose fields are its options.
-
-    Three class variables are optional. `needs` lists what the problem must offer, out of
-    "residuals", "gradient", "minibatch" and "bounds". `handles_constraints = True` asks for the
-    raw constraints in place of rounds on a merit. `name` is what messages and results call it.
-    """
-
-    def search(self, task: "Task", x0: Vector) -> Search:
-        """Search from `x0`, yielding once per iteration. Returning means converged."""
-
-
 class Composite:
     """An algorithm that only drives its `stages`, and is known by their specs."""
 
-    stages: tuple[Algorithm, ...]
+    stages: tuple[Any, ...]
 
     @property
     def name(self) -> str:
@@ -55,7 +33,7 @@ class Composite:
         return frozenset().union(*map(needs_of, self.stages))
 
 
-def stages_of(algorithm: Any) -> list[Algorithm]:
+def stages_of(algorithm: Any) -> list[Any]:
     """Return the plain algorithms that one is made of; for most, only itself."""
     if isinstance(algorithm, Composite):
         return [part for stage in algorithm.stages for part in stages_of(stage)]
@@ -98,7 +76,7 @@ def needs_of(algorithm: object) -> list[str]:
     return [needs] if isinstance(needs, str) else sorted(needs)
 
 
-def check_fit(algorithm: Algorithm, problem: Problem) -> None:
+def check_fit(algorithm: object, problem: Problem) -> None:
     """Raise `Mismatch` if the algorithm needs something that the problem does not offer."""
     if need := unmet_need(algorithm, problem):
         usual = f"it {describe_need(need)} Choose another algorithm, such as auto."
@@ -106,7 +84,7 @@ def check_fit(algorithm: Algorithm, problem: Problem) -> None:
         raise Mismatch(f"{algorithm_name(algorithm)} cannot run on {problem.name}: {why}")
 
 
-def unmet_need(algorithm: Algorithm, problem: Problem) -> str | None:
+def unmet_need(algorithm: object, problem: Problem) -> str | None:
     """Return the algorithm's first need that the problem does not offer."""
     for need in needs_of(algorithm):
         if need not in _NEEDS:
@@ -121,22 +99,3 @@ def unmet_need(algorithm: Algorithm, problem: Problem) -> str | None:
 def describe_need(need: str) -> str:
     """Word a need as a sentence that lacks only its subject."""
     return f"needs {need} ({_NEEDS[need]})."
-
-
-def iterate(
-    algorithm: Algorithm, task: "Task", x0: Vector, ledger: Ledger
-) -> Generator[None, None, None]:
-    """Advance one search, ending it if the run is over or it goes on without spending."""
-    spent = ledger.spent
-    # A search that wraps a library's own loop may be a plain function, which returns None.
-    search = iter(algorithm.search(task, np.array(x0, dtype=np.float64)) or ())
-    try:
-        for _ in search:
-            if ledger.spent == spent:
-                ledger.idle()
-            yield
-            ledger.check()
-            spent = ledger.spent
-    finally:
-        if isinstance(search, Generator):
-            search.close()

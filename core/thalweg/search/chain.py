@@ -6,9 +6,9 @@ import attrs
 
 from thalweg.arrays import Vector
 from thalweg.options import option
-from thalweg.search.algorithms import Algorithm, Composite, Search, algorithm_name
-from thalweg.search.merit import Handling
-from thalweg.search.task import Task
+from thalweg.search.algorithms import Composite, algorithm_name
+from thalweg.search.constraints.merit import Handling
+from thalweg.search.task import Algorithm, Search, Task
 
 
 @attrs.frozen

@@ -5,17 +5,19 @@ import json
 import math
 from typing import Any
 
+import attrs
 import numpy as np
 
 from thalweg.arrays import Matrix, Vector
+from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.recheck import Evidence, gather
 from thalweg.evaluation.settings import Settings
 from thalweg.files import to_json
-from thalweg.problems.calls import Answer, Layout
+from thalweg.problems.evaluations import Evaluations, Layout
 from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
-from thalweg.search.algorithms import Algorithm
 from thalweg.search.driver import Driver
+from thalweg.search.task import Algorithm
 
 # A run's opening is a fifth of its budget, up to a limit, and at least its start, a population
 # and one generation.
@@ -40,55 +42,44 @@ class Opening(Driver):
         super().__init__(problem, algorithm, settings, None)
         self._alone = alone
         self._length = min(_OPENING_SHARE * self.ledger.budget, _LONGEST_OPENING)
-        self._batches: list[tuple[Matrix, Matrix]] = []
+        self._batches: list[tuple[Matrix, Evaluations]] = []
         self._numbers = 0
         self._bests: list[tuple[Vector, float]] = []
-
-    def run(self, report: None = None) -> Result:  # type: ignore[override]
-        self._gate.watchers.append(self._watch)
-        self._gate.after_batch = self._step
-        try:
-            return super().run(None)
-        finally:
-            self._gate.watchers.clear()  # A cycle would keep an adapter's copies of the data.
+        self.gate.watchers.append(self._watch)
+        self.gate.rules.append(self._step)
 
     def trace(self) -> list[float]:
         """Return a digest of the opening that tolerates rounding, as a checksum would not."""
-        kinds = [*zip(*self._batches, strict=True), *zip(*self._bests, strict=True)]
+        batches = [(points, found.outputs) for points, found in self._batches]
+        kinds = [*zip(*batches, strict=True), *zip(*self._bests, strict=True)]
         return [_digest(np.concatenate(kind, axis=None)) for kind in kinds]
 
     def record(self, result: Result) -> str:
         """Return the witnesses and the trace as JSON. A run that the clock cut has no trace."""
-        space, ledger, layout = self._problem.space, self.ledger, self._gate.layout
-        batches = [(space.points(positions), rows) for positions, rows in self._batches]
-        if batches:  # The start is evaluated as it was given, not by way of its position.
-            batches[0] = self._point[None], batches[0][1]
-        if ledger.best_row is not None:
-            batches.append((ledger.best_point[None], ledger.best_row[None]))
-        sign = np.ones(1 + sum(layout))
-        sign[0] = self._sign
+        problem, incumbent, batches = self.gate.problem, self.gate.incumbent, list(self._batches)
+        if incumbent.evaluation is not None:
+            batches.append((incumbent.point[None], incumbent.evaluation))
         evaluations = (
-            (point, Answer(sign * row[None], layout))
-            for points, rows in batches
-            for point, row in zip(points, rows, strict=True)
+            (point, attrs.evolve(found[row], values=problem.sign * found[row].values))
+            for points, found in batches
+            for row, point in enumerate(points)
         )
         trace = None if result.stop is Stop.SECONDS else self.trace()
-        return to_json({"witnesses": gather(evaluations, self._problem.maximize), "trace": trace})
+        return to_json({"witnesses": gather(evaluations, problem.maximize), "trace": trace})
 
-    def _watch(self, positions: Matrix, rows: Matrix) -> None:
-        self._batches.append((positions.copy(), rows.copy()))
-        self._numbers += positions.size + rows.size
+    def _watch(self, _: Matrix, points: Matrix, evaluations: Evaluations) -> None:
+        self._batches.append((points.copy(), evaluations[:]))
+        self._numbers += points.size + evaluations.outputs.size
 
-    def _step(self) -> None:
+    def _step(self, gate: Gate) -> Stop | None:
         # An adapter's derivatives pass no watcher, and show only in the best that they lead to.
-        ledger = self.ledger
-        self._bests.append((ledger.best.x, ledger.best.value))
-        is_long = ledger.spent >= self._length or self._numbers > _MOST_NUMBERS
-        if is_long and len(self._bests) >= _LEAST_BATCHES:
-            self._gate.watchers.remove(self._watch)
-            self._gate.after_batch = None
-            if self._alone:
-                ledger.end_run(Stop.CALLBACK)
+        self._bests.append(gate.incumbent.best[:2])
+        is_long = gate.ledger.spent >= self._length or self._numbers > _MOST_NUMBERS
+        if not is_long or len(self._bests) < _LEAST_BATCHES:
+            return None
+        gate.watchers.remove(self._watch)
+        gate.rules.remove(self._step)
+        return Stop.CALLBACK if self._alone else None
 
 
 def read_record(text: str) -> tuple[Evidence | None, list[float] | None]:

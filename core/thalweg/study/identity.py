@@ -14,7 +14,8 @@ from thalweg.files import plain
 from thalweg.options import describe_options
 from thalweg.plugins import registry
 from thalweg.problems.problem import Problem
-from thalweg.search.algorithms import Algorithm, Composite, algorithm_spec, stages_of
+from thalweg.search.algorithms import Composite, algorithm_spec, stages_of
+from thalweg.search.task import Algorithm
 
 
 def describe_algorithm(algorithm: Algorithm) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from thalweg.parallel.pool import pickled
 from thalweg.plugins import registry
 from thalweg.plugins.userfiles import FileFunction, is_reference
 from thalweg.problems.problem import Problem
-from thalweg.search.algorithms import Algorithm, algorithm_spec, describe_need, unmet_need
+from thalweg.search.algorithms import algorithm_spec, describe_need, unmet_need
+from thalweg.search.task import Algorithm
 from thalweg.study import identity
 from thalweg.study.analysis import unknown_measure
 from thalweg.study.outline import Outline, Pair, ProblemFacts, Settings

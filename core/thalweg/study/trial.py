@@ -22,8 +22,8 @@ from thalweg.files import to_json
 from thalweg.plugins.userfiles import FileFunction
 from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
-from thalweg.search.algorithms import Algorithm
 from thalweg.search.driver import Driver
+from thalweg.search.task import Algorithm
 from thalweg.study.evidence import Opening, Stale, read_record, same_trace
 from thalweg.study.hosts import Host, Hung, MainThread
 from thalweg.study.watchdog import Watchdog
@@ -133,7 +133,7 @@ class Trials:
             row = _encode(result := self._drive(driver, job.earlier_hang))
             if not isinstance(driver, Opening):
                 return row
-            standing = driver.ledger.best.value if row.history else math.inf
+            standing = driver.gate.incumbent.best.value if row.history else math.inf
             return row._replace(evidence=driver.record(result), standing=standing)
         except Hung as hung:
             return hung
@@ -148,14 +148,14 @@ class Trials:
 
     def _drive(self, driver: Driver, earlier_hang: str = "") -> Result:
         watchdog = Watchdog(driver.ledger, self.host.limits, earlier_hang)
-        return self.host.run(lambda: driver.run(None), watchdog)
+        return self.host.run(driver.run, watchdog)
 
     def _check(self, trial: Trial, run: int, record: str) -> Stale | None:
         """Ask the objective for a stored run's witnesses, and the algorithm for its opening."""
         evidence, trace = read_record(record)
         if evidence is not None:
             problem, _, settings = trial.begin(run)
-            watchdog = Watchdog(Ledger(0, np.empty(0), np.empty(0)), self.host.limits, "")
+            watchdog = Watchdog(Ledger(0), self.host.limits, "")
             if self.host.run(lambda: recheck(problem, settings, evidence), watchdog).change:
                 return Stale.PROBLEM
         if trace is None:

@@ -12,7 +12,7 @@ from thalweg.api.run import minimize
 from thalweg.arrays import Matrix, Vector
 from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
-from thalweg.search.algorithms import Algorithm
+from thalweg.search.task import Algorithm
 from thalweg.testing.landscapes import Landscape
 from thalweg.testing.rows import RowProblem
 

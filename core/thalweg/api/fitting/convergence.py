@@ -213,4 +213,4 @@ class Examination:
         return self._tangent.value - float(self._values(steps).min())
 
     def _values(self, steps: Matrix) -> Vector:
-        return self._task.constrained_values(self._task.domain.clip(self._tangent.x + steps))[0]
+        return self._task.evaluate(self._task.domain.clip(self._tangent.x + steps)).values

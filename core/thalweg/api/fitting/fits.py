@@ -12,8 +12,7 @@ from thalweg.api.fitting import data
 from thalweg.api.fitting.bounds import read_bounds
 from thalweg.api.fitting.procedure import fit
 from thalweg.arrays import Matrix, Vector
-from thalweg.errors import InputError
-from thalweg.problems.calls import ReturnError
+from thalweg.errors import InputError, ReturnError
 from thalweg.problems.problem import Problem
 from thalweg.result import Result
 

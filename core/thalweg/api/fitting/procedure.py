@@ -16,8 +16,8 @@ from thalweg.arrays import Vector
 from thalweg.problems.problem import Problem
 from thalweg.problems.space import Space
 from thalweg.result import Result, Stop
-from thalweg.search.algorithms import Algorithm, Composite, Search, stages_of
-from thalweg.search.task import Task
+from thalweg.search.algorithms import Composite, stages_of
+from thalweg.search.task import Algorithm, Search, Task
 
 _UNCHECKED = "The run ended before the fit could be shown to be at a minimum."
 # Each examination ends with a Gauss-Newton step, so a few finish what a global search leaves.

@@ -6,7 +6,6 @@ from thalweg.api.fitting.tangent import Tangent
 from thalweg.arrays import Matrix, Vector
 from thalweg.search.task import Task
 
-_DIFFERENCE = 1e-6  # the relative step for the slopes of constraints
 # Keeps directions that the residuals ignore open, as a constraint may need them.
 _LEAST_DAMPING = 1e-24
 
@@ -59,13 +58,9 @@ class Steps:
 
 def _linear_constraints(task: Task, x: Vector) -> tuple[Matrix, Vector]:
     """Return A and b, such that a step s breaks no constraint by more than now where As ≤ b."""
-    steps = np.where(task.integral, 1, _DIFFERENCE * np.maximum(np.abs(x), 1e-3 * task.scale))
-    ahead = task.domain.clip(x + np.diag(np.where(x + steps < task.domain.upper, steps, -steps)))
-    _, g, h = task.constrained_values(np.vstack([x, ahead]))
-    values = np.hstack([g, h, -h])
-    with np.errstate(all="ignore"):
-        slopes = (values[1:] - values[0]).T / (ahead.diagonal() - x)
-    return np.where(np.isfinite(slopes), slopes, 0), np.maximum(-values[0], 0)
+    _, g, h = task.constrained(x)
+    slopes = np.nan_to_num(task.jacobian(x)[1:], posinf=0, neginf=0)
+    return np.vstack([slopes, -slopes[len(g) :]]), np.maximum(-np.hstack([g, h, -h]), 0)
 
 
 def _shortest(rows: Matrix, room: Vector) -> Vector | None:

@@ -8,6 +8,7 @@ import numpy as np
 from thalweg.arrays import Matrix, Vector
 from thalweg.errors import Mismatch
 from thalweg.evaluation.feasibility import Feasibility
+from thalweg.problems.evaluations import Evaluations
 
 Handling: TypeAlias = Literal["lagrangian", "penalty", "deb"]
 
@@ -24,37 +25,35 @@ class Merit:
     """Breaking a constraint by its typical spread costs this many spreads of the objective."""
 
     def __init__(self, feasibility: Feasibility) -> None:
-        self._feasibility, self.columns = feasibility, feasibility.columns
+        self._feasibility = feasibility
         self.floors = np.where(feasibility.is_equality, -np.inf, 0)
         self.shifts = np.zeros(len(self.floors))
         self._spreads = np.ones(1 + len(self.floors))
         self.weights = np.full(len(self.floors), math.sqrt(self.penalty))
         self.is_calibrated = False
 
-    def __call__(self, positions: Matrix, rows: Matrix) -> Vector:
+    def __call__(self, positions: Matrix, batch: Evaluations) -> Vector:
         with np.errstate(over="ignore"):
-            penalties = self.penalties(rows)
-            merits: Vector = rows[:, 0] + np.einsum("ij,ij->i", penalties, penalties)
+            penalties = self.penalties(batch)
+            merits: Vector = batch.values + np.einsum("ij,ij->i", penalties, penalties)
         merits[np.isnan(merits)] = math.inf
         return merits
 
-    def penalties(self, rows: Matrix) -> Matrix:
+    def penalties(self, batch: Evaluations) -> Matrix:
         """Return the terms whose squares are added to the objective."""
-        penalties: Matrix = self.weights * np.maximum(
-            rows[..., self.columns] + self.shifts, self.floors
-        )
+        penalties: Matrix = self.weights * np.maximum(batch.constraints + self.shifts, self.floors)
         return penalties
 
-    def penalty_jacobian(self, row: Vector, jacobian: Matrix) -> Matrix:
-        """Return the derivatives of the penalties, from those of a whole row."""
-        counts = row[self.columns] + self.shifts > self.floors
-        slopes: Matrix = (self.weights * counts)[:, None] * jacobian[self.columns]
-        return slopes
+    def penalty_slopes(self, here: Evaluations, slopes: Matrix) -> Matrix:
+        """Return the derivatives of the penalties, from those of the constraints."""
+        counts = here.constraints[0] + self.shifts > self.floors
+        weighted: Matrix = (self.weights * counts)[:, None] * slopes
+        return weighted
 
-    def calibrate(self, rows: Matrix) -> None:
+    def calibrate(self, batch: Evaluations) -> None:
         """Set the weights from scattered evaluations, so that no unit of measure matters."""
         self.is_calibrated = True
-        rows = rows[rows[:, 0] < math.inf, : self.columns.stop]
+        rows = np.column_stack([batch.values, batch.constraints])[batch.values < math.inf]
         if len(rows):
             deviations = np.abs(rows - np.median(rows, axis=0))
             spreads = np.median(deviations, axis=0)
@@ -75,20 +74,18 @@ class Lagrangian(Merit):
 
     def __init__(self, feasibility: Feasibility) -> None:
         super().__init__(feasibility)
-        self.lowest: tuple[float, Vector, Vector] | None = None
+        self.lowest = math.inf, np.empty(0), Evaluations.of(np.empty(0))
         self._last_breach = np.full(len(self.floors), np.inf)
 
-    def __call__(self, positions: Matrix, rows: Matrix) -> Vector:
-        merits = super().__call__(positions, rows)
-        if len(merits):
-            top = merits.argmin()
-            if merits[top] < (self.lowest[0] if self.lowest else math.inf):
-                self.lowest = merits[top], positions[top].copy(), rows[top].copy()
+    def __call__(self, positions: Matrix, batch: Evaluations) -> Vector:
+        merits = super().__call__(positions, batch)
+        if len(merits) and merits[top := int(merits.argmin())] < self.lowest[0]:
+            self.lowest = merits[top], positions[top].copy(), batch[top]
         return merits
 
-    def update(self, row: Vector) -> bool:
-        """Learn from the row at the merit's minimum. Return whether the merit was right already."""
-        shifts = np.maximum(row[self.columns] + self.shifts, self.floors)
+    def update(self, lowest: Evaluations) -> bool:
+        """Learn from the merit's minimum. Return whether the merit was right already."""
+        shifts = np.maximum(lowest.constraints[0] + self.shifts, self.floors)
         breach, scale = np.abs(shifts - self.shifts), self._feasibility.scale
         is_moving = breach > _SETTLED * np.minimum(scale, self._spreads[1:])
         # Moving the shifts is enough while it cuts the breach fast; a stiffer merit is harder.
@@ -105,14 +102,14 @@ class Lagrangian(Merit):
 class DebRules(Merit):
     """Deb's (2000) order: feasible points by value, then the others by their total violation."""
 
-    def __call__(self, positions: Matrix, rows: Matrix) -> Vector:
-        shares = self._feasibility.breaches(rows) / self._spreads[1:]
+    def __call__(self, positions: Matrix, batch: Evaluations) -> Vector:
+        shares = batch.breaches / self._spreads[1:]
         total = np.maximum(shares - _DEB_EQUALITY * self._feasibility.is_equality, 0).sum(axis=1)
         # The logarithm keeps the order of both tiny and huge violations within a float.
         penalised = _INFEASIBLE * (1000 + np.log(np.maximum(total, 1e-300)))
-        return np.where((total > 0) & (rows[:, 0] < math.inf), penalised, rows[:, 0])
+        return np.where((total > 0) & (batch.values < math.inf), penalised, batch.values)
 
-    def penalties(self, rows: Matrix) -> Matrix:
+    def penalties(self, batch: Evaluations) -> Matrix:
         raise Mismatch(
             "handling=deb only ranks points, and this algorithm needs slopes. "
             "Use handling=lagrangian or handling=penalty."

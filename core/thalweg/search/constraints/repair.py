@@ -10,6 +10,7 @@ import numpy as np
 
 from thalweg.arrays import Mask, Matrix, Vector
 from thalweg.evaluation.gate import Gate
+from thalweg.problems.evaluations import Evaluations
 from thalweg.search.derivatives import Derivatives
 
 # These are shares of a constraint's size, which is its slopes times the sizes of the variables.
@@ -29,9 +30,9 @@ class Repair:
     """The repairs of one run. The gate keeps any feasible point that they reach."""
 
     def __init__(self, gate: Gate, derivatives: Derivatives, scale: Vector) -> None:
-        assert gate.feasibility is not None
+        assert gate.incumbent.feasibility is not None
         self._gate, self._derivatives, self._scale = gate, derivatives, scale
-        self._feasibility = gate.feasibility
+        self._incumbent, self._feasibility = gate.incumbent, gate.incumbent.feasibility
         self._integral = gate.problem.space.integral
         self._repaired_at = -math.inf
 
@@ -41,7 +42,7 @@ class Repair:
         If `is_watching`, do so now and then anyway, since a run can be stopped at any time.
         """
         ledger = self._gate.ledger
-        if misses := self._feasibility.near_misses(ledger.feasible_value):
+        if misses := self._feasibility.near_misses(self._incumbent.feasible_value):
             price = _USUAL_STEPS + (0 if self._knows_slopes(misses[0].x) else len(self._scale))
             left = ledger.budget - ledger.spent
             is_last_chance = left - cost < len(misses) * price + _USUAL_STEPS and left >= price
@@ -52,38 +53,38 @@ class Repair:
     def settle(self) -> None:
         """Repair each point that would be the best but for a slight breach."""
         ledger = self._gate.ledger
-        for miss in self._feasibility.near_misses(ledger.feasible_value):
-            if miss.row[0] < ledger.feasible_value:
-                self.restore(*miss)
+        for miss in self._feasibility.near_misses(self._incumbent.feasible_value):
+            if miss.value < self._incumbent.feasible_value:
+                self.restore(miss.x, miss.evaluation, miss.stage)
             self._feasibility.forget(miss)
         self._repaired_at = ledger.spent
 
-    def restore(self, x: Vector, row: Vector, stage: str | None = "repair") -> None:
+    def restore(self, x: Vector, here: Evaluations, stage: str | None = "repair") -> None:
         """Take the shortest steps from `x` onto the constraints that it breaks."""
         gate, feasibility = self._gate, self._feasibility
         active, setbacks, is_stale = feasibility.is_equality.copy(), 0, not self._knows_slopes(x)
         with gate.ledger.aside(stage):
             for _ in range(_MOST_STEPS):
-                if not 0 < feasibility.violations(row) < math.inf:
+                if not 0 < feasibility.violations(here).item() < math.inf:
                     break
                 if is_stale and gate.ledger.room > len(x) * (not self._integral.all()):
-                    self._derivatives.jacobian(x, row, objective=False)
-                if (slopes := self._slopes()) is None or self._accept(x, row, is_stuck=False):
+                    self._derivatives.jacobian(x, here, objective=False)
+                if (slopes := self._slopes()) is None or self._accept(x, here, is_stuck=False):
                     break
                 if setbacks == _MOST_SETBACKS or gate.ledger.room < 1:
                     break
-                trial = self._step(x, row, slopes, active, setbacks)
+                trial = self._step(x, here, slopes, active, setbacks)
                 if np.array_equal(trial, x) and is_stale:
                     setbacks = _MOST_SETBACKS
                     break
-                reached = row if np.array_equal(trial, x) else gate.evaluate(trial[None], True)[0]
-                before, after = feasibility.violations(np.array([row, reached]))
+                reached = here if np.array_equal(trial, x) else gate.evaluate(trial[None], True)
+                before, after = feasibility.violations(Evaluations.join([here, reached]))
                 is_fresh = is_stale or before < _ROUNDING
                 setbacks += is_fresh and after > 0.9 * before
                 if after < before or (is_fresh and after < 4 * before):
-                    x, row = trial, reached
+                    x, here = trial, reached
                 is_stale = after > before / 4 and not (after < _ROUNDING and self._knows_slopes(x))
-            self._accept(x, row, is_stuck=setbacks == _MOST_SETBACKS, is_final=True)
+            self._accept(x, here, is_stuck=setbacks == _MOST_SETBACKS, is_final=True)
 
     def _knows_slopes(self, x: Vector) -> bool:
         latest = self._derivatives.latest
@@ -99,15 +100,15 @@ class Repair:
     def _sizes(self, x: Vector) -> Vector:
         return np.maximum(np.abs(x), np.minimum(self._scale, 1))
 
-    def _accept(self, x: Vector, row: Vector, is_stuck: bool, is_final: bool = False) -> bool:
+    def _accept(self, x: Vector, here: Evaluations, is_stuck: bool, is_final: bool = False) -> bool:
         """Allow what is left of the breaches at `x`, if it is as little as can be expected."""
         feasibility = self._feasibility
         if not self._knows_slopes(x) or (slopes := self._slopes()) is None:
             return False
-        breaches, sizes, real = feasibility.breaches(row), self._sizes(x), ~self._integral
+        breaches, sizes, real = here.breaches[0], self._sizes(x), ~self._integral
         rounding, movable = _ROUNDING * np.abs(slopes) @ sizes, np.abs(slopes[:, real])
         equality = np.minimum(rounding + _CLOSE * movable @ np.abs(x[real]), _ABSOLUTE)
-        if is_stuck or (is_final and self._gate.ledger.feasible_value == math.inf):
+        if is_stuck or (is_final and self._incumbent.feasible_value == math.inf):
             coarse = rounding + _COARSE * movable @ sizes[real]
             equality = np.maximum(equality, np.minimum(2 * breaches, coarse))
         # Integers, or a second inequality that opposes it, can leave no way inside.
@@ -118,13 +119,20 @@ class Repair:
         if not (breaches <= allowance).all():
             return False
         feasibility.allowance = allowance
-        self._gate.reconsider(x, row)
+        incumbent, space = self._incumbent, self._gate.problem.space
+        if here.values.item() < incumbent.feasible_value:
+            is_best = np.array_equal(x, incumbent.best.x)
+            point = incumbent.point if is_best else space.points(x[None])[0]
+            incumbent.keep(x, point, here, True, self._gate.ledger.spent)
+            self._gate.ask_rules()
         return True
 
-    def _step(self, x: Vector, row: Vector, slopes: Matrix, active: Mask, setbacks: int) -> Vector:
+    def _step(
+        self, x: Vector, here: Evaluations, slopes: Matrix, active: Mask, setbacks: int
+    ) -> Vector:
         """Return the next point. Constraints join `active` as they come within reach."""
         feasibility = self._feasibility
-        values, sizes = row[feasibility.columns], np.abs(slopes) @ self._sizes(x)
+        values, sizes = here.constraints[0], np.abs(slopes) @ self._sizes(x)
         shares = np.divide(values, sizes, out=np.zeros_like(sizes), where=sizes > 0)
         # One share for all, so that the margins of two opposed inequalities cancel.
         breach = shares.max(initial=0, where=~feasibility.is_equality)

@@ -1,0 +1,1 @@
+"""Constraint handling: merits for algorithms that know no constraints, and the repair."""
