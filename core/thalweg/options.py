@@ -64,9 +64,9 @@ def option(
     return attrs.field(default=default, converter=parse, validator=_validate, metadata=metadata)
 
 
-def argument(default: Any, help: str, **details: Any) -> Any:
+def argument(default: Any, help: str, converter: Any = None) -> Any:
     """Declare a field that has help, but is taken as it is given and never read from text."""
-    return attrs.field(default=default, metadata={"help": help}, **{"kw_only": True} | details)
+    return attrs.field(default=default, metadata={"help": help}, kw_only=True, converter=converter)
 
 
 @overload

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from thalweg.evaluation.settings import Settings
 from thalweg.parallel.pool import Failed, Pool, count_workers
 from thalweg.problems.adapter import Adapter
 from thalweg.problems.calls import Job, Request
-from thalweg.problems.evaluations import Evaluations, Layout, Part
+from thalweg.problems.evaluations import VALUE_ALONE, Evaluations, Part
 from thalweg.problems.problem import Problem
 
 Reply: TypeAlias = tuple[Evaluations, BaseException | None]
@@ -54,7 +54,7 @@ class Evaluator:
         settings: Settings,
         listener: Listener | None = None,
     ) -> None:
-        self.layout = None if problem.constraints or problem.residuals else Layout()
+        self.layout = None if problem.constraints or problem.residuals else VALUE_ALONE
         """Known once an evaluation has succeeded."""
         self.last_failure: BaseException | None = None
         self.deadline = math.inf
@@ -110,7 +110,7 @@ class Evaluator:
             raise cut
         return cut.evaluations
 
-    def join(self, request: Request, parts: list[Part]) -> Evaluations:
+    def join(self, request: Request, parts: Sequence[Part]) -> Evaluations:
         """Join answers. The first that has any constraints or residuals settles their number."""
         if request != "value":
             return Evaluations.join(parts)
@@ -149,19 +149,21 @@ class Evaluator:
 
     def _call(self, request: Request, points: Matrix, single: bool) -> Reply:
         """Do one job in this process."""
-        parts: list[Part] = []
+        parts: list[Evaluations] = []
         try:
             if (adapter := self._adapter) is None:
                 self._calls.answer(request, points, parts)
-                return self.join(request, parts), None
+                is_usual = parts[0].layout == self.layout
+                return parts[0] if is_usual else self.join(request, parts), None
             values = [adapter.value(points[0])] if single else adapter.values(points)
             return Evaluations.of(np.array(values, dtype=np.float64)), None
         except BaseException as error:
+            done = sum(map(len, parts))
+            failed = len(points) - done if self._is_one_call else min(len(points) - done, 1)
             if isinstance(error, ReturnError):  # What came before may be just as wrong.
-                parts = [math.nan] * min(len(parts), len(points) - 1)
-            if not isinstance(error, KeyboardInterrupt):
-                parts += [math.nan] * (len(points) - len(parts) if self._is_one_call else 1)
-            return self.join(request, parts), error
+                parts, failed = [], failed + done
+            lost = [math.nan] * failed * (not isinstance(error, KeyboardInterrupt))
+            return self.join(request, [*parts, *lost]), error
 
     def _cut(
         self,

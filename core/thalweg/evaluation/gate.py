@@ -84,7 +84,7 @@ class Gate:
         """Evaluate every position, known or not, as far as the budget goes."""
         if not len(positions):
             self.ledger.idle()
-            return Evaluations.join([math.nan], self.evaluator.layout)[:0]
+            return Evaluations.join([], self.evaluator.layout)
         if points is None:
             space = self.problem.space
             points = positions if space.is_direct else space.points(positions)

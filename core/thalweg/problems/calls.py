@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.arrays import Matrix, Vector
 from thalweg.errors import ReturnError
 from thalweg.problems.constraints import Constraint
-from thalweg.problems.evaluations import Evaluations, Layout, Part
+from thalweg.problems.evaluations import Evaluations, Layout
 from thalweg.problems.space import Space
 
 Request: TypeAlias = Literal["value", "gradient", "jacobian", "jac"]
@@ -45,28 +45,41 @@ class Calls:
 
     def __call__(self, job: Job) -> Evaluations:
         """Return the answer to a request about some points."""
-        parts: list[Part] = []
+        parts: list[Evaluations] = []
         self.answer(job.request, job.points, parts)
-        return Evaluations.join(parts)
+        return parts[0]
 
-    def answer(self, request: Request, points: Matrix, parts: list[Part]) -> None:
-        """Add the answers to `parts` as they come, so that an exception loses none."""
+    def answer(self, request: Request, points: Matrix, parts: list[Evaluations]) -> None:
+        """Add the answer to `parts`; after an exception, that for the points before it."""
         if request != "value":
             parts.append(Evaluations.of_slopes(self._slopes(request, points[0])))
         elif self.vectorized:
-            parts.append(self._completed(self._call_vectorized(points), points))
+            outputs = self._call_vectorized(points)
+            parts.append(
+                self._record(outputs, [*map(self._limits, points)] if self.constraints else [])
+            )
         else:
-            # A bare function is called as it is: any wrapper would triple the cost of a call.
-            is_bare = self.space.names is None and not self.args
-            f: Callable[[Vector], Any]
-            f = self.f if is_bare else lambda x: self._call(self.f, x, self.args)
-            is_scalar = not (self.residuals or self.constraints)
-            for row, x in enumerate(points.copy()):
-                output = f(x)
-                if is_scalar and isinstance(output, float):
-                    parts.append(output)
-                else:
-                    parts.append(self._completed(self._read(output), points[row : row + 1]))
+            self._call_each(points, parts)
+
+    def _call_each(self, points: Matrix, parts: list[Evaluations]) -> None:
+        # A bare function is called as it is: any wrapper would triple the cost of a call.
+        is_bare = self.space.names is None and not self.args
+        f: Callable[[Vector], Any] = (
+            self.f if is_bare else lambda x: self._call(self.f, x, self.args)
+        )
+        usual, has_constraints = () if self.residuals else float, bool(self.constraints)
+        outputs: list[Any] = []
+        limits = []
+        try:
+            for x in points.copy():
+                if not isinstance(output := f(x), usual):
+                    output = self._read(output, outputs)
+                if has_constraints:
+                    limits.append(self._limits(points[len(outputs)]))
+                outputs.append(output)
+        finally:
+            if outputs:
+                parts.append(self._record(np.array(outputs), limits))
 
     def _call(self, function: Callable[..., Any], point: Vector, args: tuple[Any, ...]) -> Any:
         if self.space.names is None:
@@ -87,33 +100,38 @@ class Calls:
             )
         return outputs
 
-    def _read(self, output: object) -> Matrix:
-        """Return what the objective gave for one point, in the shape of a batch of one."""
+    def _read(self, output: object, earlier: list[Any]) -> float | Vector:
+        """Return what the objective gave for one point."""
         if self.residuals:
             residuals = _array(output, "residual function")
             if residuals.ndim > 1 or not residuals.size:
                 shape = residuals.shape
                 raise ReturnError(f"The residuals must be a vector, but have shape {shape}.")
-            return residuals.reshape(1, -1)
+            if earlier and (before := earlier[0].size) != residuals.size:
+                now = residuals.size
+                raise ReturnError(f"The number of residuals changed from {before} to {now}.")
+            return residuals.reshape(-1)
         if (values := _array(output, "objective")).size != 1:
             raise ReturnError(
                 f"The objective must return one number, but returned shape {values.shape}. "
                 "For a vector of residuals use least_squares (--residuals); for batches, "
                 "vectorized=True (--vectorized)."
             )
-        return values.reshape(1)
+        return values.item()
 
-    def _completed(self, outputs: Matrix, points: Matrix) -> Evaluations:
-        """Return the record of the objective's outputs, with the constraints at their points."""
+    def _limits(self, point: Vector) -> list[float | Vector]:
+        # Point by point, since constraints often share work with each other through a cache.
+        return [self._constraint(each, point) for each in self.constraints]
+
+    def _record(self, outputs: Matrix, limits: list[list[float | Vector]]) -> Evaluations:
+        """Return the record of the objective's outputs and of the constraints', by point."""
         squares = np.einsum("ij,ij->i", outputs, outputs) if self.residuals else outputs
         record = Evaluations.of(squares)
         if self.residuals:
             record.residuals, record.layout = outputs, Layout(0, 0, outputs.shape[1])
-        if self.constraints:
-            # Point by point, since constraints often share work with each other through a cache.
-            found = [[self._constraint(each, x) for each in self.constraints] for x in points]
-            g, h = self._split(list(zip(*found, strict=True)), are_slopes=False)
-            record.constraints = np.hstack([np.minimum(np.maximum(g, -_HUGE), _HUGE), h])
+        if limits:
+            g, h = self._split(list(zip(*limits, strict=True)), are_slopes=False)
+            record.constraints = np.concatenate([np.minimum(np.maximum(g, -_HUGE), _HUGE), h], 1)
             record.layout = Layout(g.shape[1], h.shape[1], record.layout.residuals)
         return record
 

@@ -60,7 +60,7 @@ class Evaluations:
         layout = layout or next((part.layout for part in records if any(part.layout)), VALUE_ALONE)
         if not (records or any(layout)):
             return cls.of(np.array(parts))
-        batches = [_widened(part, layout) for part in parts]
+        batches = [_widened(part, layout) for part in parts or [cls.of(np.empty(0))]]
         return cls(
             np.concatenate([batch.values for batch in batches]),
             np.concatenate([batch.constraints for batch in batches]),
@@ -111,7 +111,7 @@ class Evaluations:
 
 
 Part: TypeAlias = float | Evaluations
-"""Some of a batch. One value alone stays a number, which spares a cheap function any overhead."""
+"""Some of a batch. One value alone may stay a number, which is far lighter to keep."""
 
 
 def _widened(part: Part, layout: Layout) -> Evaluations:
