@@ -31,6 +31,7 @@ from thalweg.plugins.specs import Options
 from thalweg.plugins.tables import Columns, read_columns
 from thalweg.problems.adapter import Adapter, Conclusion
 from thalweg.problems.evaluations import Evaluations
+from thalweg.problems.measure import Measure
 from thalweg.problems.problem import Problem
 from thalweg.problems.program import Program
 from thalweg.problems.space import Box
@@ -43,7 +44,8 @@ from thalweg.search.task import Algorithm, Search, Task
 if TYPE_CHECKING:
     from thalweg import files, terminal, testing
     from thalweg.api.fitting import curve_fit, least_squares
-    from thalweg.study import Study, compare
+    from thalweg.study.comparison import compare
+    from thalweg.study.study import Study
 
     __version__: str
 
@@ -66,6 +68,7 @@ __all__ = [
     "Linearization",
     "Mask",
     "Matrix",
+    "Measure",
     "Mismatch",
     "Optimizer",
     "OptionInfo",
@@ -109,8 +112,8 @@ __all__ = [
 
 _LAZY_MODULES = ("files", "terminal", "testing")
 _LAZY_NAMES = {
-    "compare": "study",
-    "Study": "study",
+    "compare": "study.comparison",
+    "Study": "study.study",
     "curve_fit": "api.fitting",
     "least_squares": "api.fitting",
 }

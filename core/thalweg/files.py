@@ -78,6 +78,15 @@ def _what_would_be_lost(path: Path, opening: str, blank: Collection[str]) -> str
     return None
 
 
+def make_folder(path: Path) -> Path:
+    """Make a folder and its parents, unless it is there, and return it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from None
+    return path
+
+
 def printable(text: str) -> str:
     """Return text with each control character spelt out, so that a terminal only shows it."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

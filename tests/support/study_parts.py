@@ -57,3 +57,10 @@ def bowl(**keywords):
 def numbers(runs):
     """Return runs without their one field that depends on the clock."""
     return [{key: value for key, value in run.items() if key != "seconds"} for run in runs]
+
+
+def compare(problems, algorithms, **keywords):
+    """Run a small study in this process."""
+    return thalweg.compare(
+        problems, algorithms, **{"runs": 3, "budget": 60, "workers": 1} | keywords
+    )

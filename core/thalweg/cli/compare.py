@@ -19,7 +19,7 @@ RankByFlag = Annotated[
     str | None,
     _flag(
         "MEASURE",
-        "loss, evaluations, iterations, time, or a metric such as test_error. "
+        "loss, evaluations, iterations, time, or one of the problem's metrics. "
         "Default: the test loss where there is one, else the loss.",
     ),
 ]
@@ -43,7 +43,7 @@ def command(
     algorithm: Annotated[
         list[str] | None,
         _flag(
-            "SPEC", "An algorithm; repeat it. Default: bp, lm, ga, pso, bat.", "--algorithm", "-a"
+            "SPEC", "An algorithm; repeat it. Default: the problem's line-up.", "--algorithm", "-a"
         ),
     ] = None,
     runs: Annotated[str | None, _flag("N", "Runs of each pair. Default: 10.")] = None,
@@ -78,18 +78,18 @@ def command(
       thalweg compare rastrigin:dim=30 -a pso -a de:size=50 --out results
       thalweg compare study.toml --runs 3
     """
-    from thalweg.study.comparison import conduct
-    from thalweg.study.request import read_request
-    from thalweg.study.workers import Workers
+    from thalweg.study.comparison import run_study
+    from thalweg.study.execution.workers import Workers
+    from thalweg.study.plan.request import read_request
 
     settings = {"runs": runs, "budget": budget, "goal": goal, "seconds": seconds, "seed": seed}
     settings |= {"rank_by": rank_by, "timeout": timeout, "patience": patience}
-    request = read_request(problems, algorithm or None, settings, out)
-    staff = Workers.choose(request.workers if workers is None else workers, scheduler, isolate=True)
+    request = read_request(problems, algorithm or None, settings, out, workers)
+    chosen = Workers(request.workers, scheduler, isolate=True)
     if request.out:
         _make_room(request.out, force)
     try:
-        study = conduct(request, staff, notes=True)
+        study = run_study(request, chosen, notes=True)
     except KeyboardInterrupt as interrupt:
         if hasattr(interrupt, "study") and interrupt.study.stored and not json:
             interrupt.study.show()

@@ -30,9 +30,9 @@ def command(
 ) -> None:
     """Write a stored study's report: one HTML page, and its tables and figures as files.
 
-    Example: thalweg report results --rank-by test_error
+    Example: thalweg report results --rank-by time
     """
-    from thalweg.study import Study
+    from thalweg.study.study import Study
 
     study = Study.load(folder)
     if rank_by:

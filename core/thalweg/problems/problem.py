@@ -1,7 +1,7 @@
 """A problem: an objective, its variables, and what else is known about it."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import attrs
@@ -12,6 +12,7 @@ from thalweg.errors import InputError
 from thalweg.problems.adapter import Adapter
 from thalweg.problems.calls import Calls, Job
 from thalweg.problems.constraints import read_constraints
+from thalweg.problems.measure import Measure
 from thalweg.problems.space import Space
 
 
@@ -137,6 +138,16 @@ class Problem:
     def default_budget(self) -> int:
         """The evaluations that a run gets unless it is told otherwise."""
         return 1000 * (self.space.dimension + 1)
+
+    @property
+    def line_up(self) -> Sequence[str]:
+        """The specs that `compare` runs unless it is given some; empty for the usual ones."""
+        return ()
+
+    @property
+    def measures(self) -> Sequence[Measure]:
+        """How `compare` is to rank and show the `metrics` of this problem's results."""
+        return ()
 
     @property
     def definition(self) -> tuple[object, ...]:

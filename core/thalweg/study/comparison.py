@@ -9,14 +9,13 @@ from typing import Any, TypeAlias, TypeVar
 from thalweg import terminal
 from thalweg.api.lookup import AlgorithmLike
 from thalweg.problems.problem import Problem
-from thalweg.study.plan import Plan, make_plan
-from thalweg.study.request import Request, read_request
-from thalweg.study.runner import Runner
+from thalweg.study.execution.runner import Runner
+from thalweg.study.execution.workers import Workers
+from thalweg.study.plan.planning import Plan, make_plan
+from thalweg.study.plan.request import Request, read_request
+from thalweg.study.report.wording import counted
 from thalweg.study.store import Store
 from thalweg.study.study import Study
-from thalweg.study.watchdog import Limits
-from thalweg.study.wording import counted
-from thalweg.study.workers import Workers
 
 T = TypeVar("T")
 Several: TypeAlias = T | Iterable[T] | Mapping[str, T]
@@ -44,18 +43,20 @@ def compare(
     Args:
         problems: Specs, `Problem`s or `(f, bounds)` pairs; a dict gives them labels. Or the path
             of a study file, whose settings the other arguments override.
-        algorithms: Specs, classes or instances; a dict gives them labels. By default bp, lm, ga,
-            pso and bat.
-        runs: The runs of each pair; 10 by default. Run k has the same seed for every algorithm.
+        algorithms: Specs, classes or instances; a dict gives them labels. By default each
+            problem's `line_up`.
+        runs: The runs of each pair; 10 by default, at most a million, and ten million in all. Run k
+            has the same seed for every algorithm.
         budget: The evaluations of each run; by default, the problem's own.
         goal: Stop a run at this value, or this distance from the optimum where that is known.
         seconds: Stop a run after this time, and keep its best.
         seed: The seed of the study; 0 by default.
-        rank_by: "loss", "evaluations", "iterations", "time" or a metric such as "test_error". By
-            default the test loss where there is one, else the loss.
+        rank_by: "loss", "test_loss", "training_loss", "evaluations", "iterations", "time" or one of
+            the problem's metrics. By default the test loss where there is one, else the loss.
         out: A folder that keeps each run as it ends. The same call then resumes.
         workers: A number of processes, or any executor; by default one process for each core.
-            With 1, the runs are made in this process.
+            With 1, the runs are made in this process, where a debugger works and nothing is
+            pickled.
         scheduler: The address of a Dask scheduler, or a `Client`, to use in place of `workers`.
         timeout: Seconds after which a run is ended, and fails.
         patience: Seconds that an algorithm may go without evaluating before its run fails as
@@ -68,30 +69,25 @@ def compare(
     """
     settings = {"runs": runs, "budget": budget, "goal": goal, "seconds": seconds, "seed": seed}
     limits = {"rank_by": rank_by, "timeout": timeout, "patience": patience}
-    request = read_request(problems, algorithms, settings | limits, out)
-    staff = Workers.choose(
-        request.workers if workers is None else workers, scheduler, isolate=False
-    )
-    return conduct(request, staff, progress=progress)
+    request = read_request(problems, algorithms, settings | limits, out, workers)
+    return run_study(request, Workers(request.workers, scheduler, isolate=False), progress=progress)
 
 
-def conduct(
+def run_study(
     request: Request, workers: Workers, *, progress: bool = True, notes: bool = False
 ) -> Study:
     """Carry out what the store lacks of a request. `notes` tells of it on stderr."""
-    plan = make_plan(request)
-    limits, interrupt = Limits(request.settings.patience, request.settings.timeout), None
+    plan, interrupt = make_plan(request), None
     with Store.writing(request.out, plan.outline) as store:
         runner, total, reused = Runner(plan, store), plan.outline.total_runs, 0
         try:
-            with workers.hire(plan.trials, limits, total) as dispatch:
+            with workers.start(plan) as dispatch:
                 runner.check(dispatch)
                 reused = total - runner.missing
                 if notes or reused:
                     _announce(plan, store, runner.missing, workers)
-                with (
-                    terminal.progress(runner.missing, "Runs") if progress else _no_bar() as advance
-                ):
+                no_bar = contextlib.nullcontext(lambda: None)
+                with terminal.progress(runner.missing, "Runs") if progress else no_bar as advance:
                     runner.run(dispatch, advance)
         except KeyboardInterrupt as error:
             interrupt = error
@@ -101,28 +97,21 @@ def conduct(
         return study
     if notes:
         keep = "The same command resumes." if request.out else "With --out DIR they would be kept."
-        terminal.note(f"Stopped after {study.stored:,} of {plan.outline.total_runs:,} runs. {keep}")
+        terminal.note(f"Stopped after {study.stored:,} of {total:,} runs. {keep}")
     vars(interrupt)["study"] = study
     raise interrupt
 
 
-def _no_bar() -> Any:
-    return contextlib.nullcontext(lambda: None)
-
-
 def _announce(plan: Plan, store: Store, missing: int, workers: Workers) -> None:
-    outline = plan.outline
+    """Say what is set aside, what is reused, and what is about to run."""
+    outline, note = plan.outline, terminal.note
     if outdated := sum(store.superseded(pair) for pair in outline.pairs if pair.key):
-        terminal.note(
+        note(
             f"Set aside {counted(outdated, 'stored run')} with other settings, data or source code."
         )
     if stored := outline.total_runs - missing:
-        terminal.note(
-            f"{stored:,} of {counted(outline.total_runs, 'run')} found, checked and reused."
-        )
+        note(f"{stored:,} of {counted(outline.total_runs, 'run')} found, checked and reused.")
     if missing:
-        least, *_, most = sorted(2 * [facts.budget for facts in outline.problems])
-        budget = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-        terminal.note(
-            f"{counted(missing, 'run')} with a budget of {budget} evaluations, {workers}."
-        )
+        budgets = [facts.budget for facts in outline.problems]
+        budget = " to ".join(f"{end:,}" for end in sorted({min(budgets), max(budgets)}))
+        note(f"{counted(missing, 'run')} with a budget of {budget} evaluations, {workers}.")

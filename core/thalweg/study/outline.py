@@ -1,11 +1,14 @@
 """What a study consists of, as plain data: all that is needed to read its runs again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import attrs
+import numpy as np
 
+from thalweg.arrays import Vector
 from thalweg.options import option
+from thalweg.problems.measure import Measure
 
 
 @attrs.frozen(kw_only=True)
@@ -33,6 +36,16 @@ class ProblemFacts:
     optimum: float | None
     maximize: bool
 
+    def loss(self, fun: Vector, precision: float) -> Vector:
+        """Turn objective values into losses: how far they fall short of any stated optimum.
+
+        A loss is negative where the optimum was beaten by more than `precision`.
+        """
+        if self.optimum is None:
+            return fun
+        short = self.optimum - fun if self.maximize else fun - self.optimum
+        return np.where((-precision <= short) & (short <= 0), 0.0, short)
+
 
 @attrs.frozen
 class Pair:
@@ -51,22 +64,27 @@ class Pair:
 
 @attrs.frozen
 class Outline:
-    """A study without its results. `command` repeats it."""
+    """A study without its results. `command` repeats it.
+
+    `measures` holds those that each problem declared, by its label. A store may have none.
+    """
 
     settings: Settings
-    problems: tuple[ProblemFacts, ...]
+    problems: Sequence[ProblemFacts]
     algorithms: tuple[str, ...]
-    pairs: tuple[Pair, ...]
+    pairs: Sequence[Pair]
     command: str
+    measures: Mapping[str, Sequence[Measure]] = attrs.field(factory=dict)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         return cls(
             Settings(**data["settings"]),
-            tuple(ProblemFacts(**facts) for facts in data["problems"]),
+            [ProblemFacts(**facts) for facts in data["problems"]],
             tuple(data["algorithms"]),
-            tuple(Pair(**pair) for pair in data["pairs"]),
+            [Pair(**pair) for pair in data["pairs"]],
             data["command"],
+            {label: [Measure(**m) for m in own] for label, own in data.get("measures", {}).items()},
         )
 
     @property

@@ -6,6 +6,7 @@ cannot give.
 
 import contextlib
 import json
+import math
 import sqlite3
 import sys
 import tempfile
@@ -13,20 +14,20 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
 
 from thalweg.arrays import Matrix
 from thalweg.errors import InputError, ThalwegError
-from thalweg.files import to_json
+from thalweg.files import make_folder, to_json
 from thalweg.study.outline import Outline, Pair
-from thalweg.study.trial import Row
 
 FILE_NAME = "study.sqlite"
 FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"Thal")
+_APPLICATION_ID = int.from_bytes(b"Thal")  # Tells a study from any other SQLite file.
+_LOCK_WAIT = 60  # The seconds to wait for another comparison that writes to the same folder.
 # A commit waits for the disk, so runs that end within this time share one.
 _COMMIT_SECONDS = 0.05
 _SCHEMA = f"""
@@ -53,6 +54,20 @@ DO UPDATE SET run = ?2, standing = ?3, record = ?4 WHERE ?3 < standing
 """
 
 
+class Row(NamedTuple):
+    """A finished run, encoded where it ran: JSON texts, and the history as float64 triples.
+
+    A pair keeps the `evidence` of its run with the lowest `standing`.
+    """
+
+    result: str
+    versions: str
+    history: bytes
+    x: str
+    evidence: str | None = None
+    standing: float = math.inf
+
+
 class Store:
     """A study's database: a file in `folder`, or a private one that vanishes with this object."""
 
@@ -60,7 +75,7 @@ class Store:
         self._path = folder / FILE_NAME if folder else None
         with self._explained():
             self._db = sqlite3.connect(
-                self._path or "", timeout=60, isolation_level=None, check_same_thread=False
+                self._path or "", timeout=_LOCK_WAIT, isolation_level=None, check_same_thread=False
             )
         weakref.finalize(self, self._db.close)
         self._waiting: list[tuple[str, int, Row]] = []
@@ -72,12 +87,8 @@ class Store:
     @contextlib.contextmanager
     def writing(cls, folder: Path | None, outline: Outline) -> Iterator[Self]:
         """Open or create the store, and make `outline` the study that it shows."""
-        try:
-            if folder:
-                folder.mkdir(parents=True, exist_ok=True)
-                _require_locks(folder)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        if folder:
+            _require_locks(make_folder(folder))
         store = cls(folder)
         store._begin(outline)
         try:
@@ -116,8 +127,7 @@ class Store:
         return copy
 
     def outline(self) -> Outline:
-        with self._explained():
-            (text,) = self._db.execute("SELECT outline FROM study").fetchone()
+        ((text,),) = self._query("SELECT outline FROM study")
         return Outline.from_dict(json.loads(text))
 
     def add(self, key: str, run: int, row: Row) -> None:
@@ -133,21 +143,17 @@ class Store:
     def evidence(self, key: str, shelf: int | None) -> tuple[int, str] | None:
         """Return the run by which a pair is checked, and its record."""
         query = "SELECT run, record FROM evidence WHERE key = ?"
-        with self._explained():
-            found: tuple[int, str] | None = self._db.execute(query, [_on(key, shelf)]).fetchone()
-        return found
+        return next(self._query(query, _on(key, shelf)), None)
 
     def has_finished(self, key: str, shelf: int | None = None) -> bool:
         """Say whether a pair has any run that could be reused."""
         query = "SELECT 1 FROM runs WHERE key = ? AND json_extract(result, '$.stop') != 'error'"
-        with self._explained():
-            return self._db.execute(query, [_on(key, shelf)]).fetchone() is not None
+        return any(self._query(f"{query} LIMIT 1", _on(key, shelf)))
 
     def shelves(self) -> set[int]:
         """Return the numbers under which runs have been set aside."""
-        with self._explained():
-            keys = self._db.execute("SELECT key FROM evidence WHERE key LIKE '%@%'")
-            return {int(key.partition("@")[2]) for (key,) in keys}
+        keys = self._query("SELECT key FROM evidence WHERE key LIKE '%@%'")
+        return {int(key.partition("@")[2]) for (key,) in keys}
 
     def shelve(self, keys: Iterable[str], shelf: int) -> None:
         """Set the runs of these pairs aside."""
@@ -170,9 +176,7 @@ class Store:
             "SELECT count(*) FROM pairs JOIN runs USING (key) "
             "WHERE problem = ? AND algorithm = ? AND key != ?"
         )
-        with self._explained():
-            found = self._db.execute(query, (pair.problem, pair.algorithm, pair.key))
-            return int(found.fetchone()[0])
+        return int(next(self._query(query, pair.problem, pair.algorithm, pair.key))[0])
 
     def documents(self, column: str, pair: Pair, runs: int) -> Iterator[tuple[int, Any]]:
         """Yield each run's number with its `result`, its `versions` or its `x`."""
@@ -186,8 +190,11 @@ class Store:
 
     def _select(self, columns: str, pair: Pair, runs: int) -> Iterator[Any]:
         query = f"SELECT {columns} FROM runs WHERE key = ? AND run < ? ORDER BY run"
+        return self._query(query, pair.key, runs)
+
+    def _query(self, query: str, *parameters: object) -> Iterator[Any]:
         with self._explained():
-            yield from self._db.execute(query, (pair.key, runs))
+            yield from self._db.execute(query, parameters)
 
     def _move(self, moves: list[tuple[str, str]]) -> None:
         with self._transaction():
@@ -205,10 +212,8 @@ class Store:
                 return
             with self._transaction():
                 for key, run, row in self._waiting:
-                    texts = row.result, row.versions, row.history, row.x
-                    self._db.execute(
-                        "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", (key, run, *texts)
-                    )
+                    cells = key, run, row.result, row.versions, row.history, row.x
+                    self._db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", cells)
                     if row.evidence is not None:
                         self._db.execute(_KEEP_EVIDENCE, (key, run, row.standing, row.evidence))
             self._waiting, self._has_failed = [], False

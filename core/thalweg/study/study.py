@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from thalweg.errors import InputError, suggest
-from thalweg.study import records
-from thalweg.study.analysis import Analysis, unknown_measure
-from thalweg.study.display import show
-from thalweg.study.markup import latex, markdown
+from thalweg.figures.tables import latex
+from thalweg.study import measures
+from thalweg.study.analysis import records
+from thalweg.study.analysis.results import Analysis
 from thalweg.study.outline import Outline
+from thalweg.study.report import export, text
+from thalweg.study.report.charts import charts
+from thalweg.study.report.tables import all_tables
+from thalweg.study.report.verdict import verdict
 from thalweg.study.store import Store
-from thalweg.study.tables import all_tables
-from thalweg.study.verdict import verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,20 +26,20 @@ class Study:
     """The runs of a comparison, with their tables, tests and figures.
 
     `thalweg.compare` returns one, and `Study.load` reads one from the folder it was stored in.
+    In a notebook it shows as its tables and verdict.
+
+    Attributes:
+        outline: The study's settings, problems and algorithms, and where each came from.
+        reused: How many runs `compare` took from its folder, rather than carrying them out.
     """
 
     def __init__(
         self, store: Store, outline: Outline, rank_by: str | None = None, reused: int = 0
     ) -> None:
-        self._store = store
-        self.reused = reused
-        """How many runs `compare` took from its folder, rather than carrying them out."""
-        self.outline = outline
-        """The study's settings, problems and algorithms, and where each came from."""
-        self._analysis = Analysis(self.outline, store, rank_by or self.outline.settings.rank_by)
-        metrics = [name for contest in self._analysis.contests for name in contest.metrics]
-        if rank_by and (complaint := unknown_measure(rank_by, metrics)):
-            raise InputError(complaint)
+        self._store, self.outline, self.reused = store, outline, reused
+        self._analysis = Analysis(outline, store, rank_by)
+        if rank_by:
+            measures.check(rank_by, (m for p in self._analysis.problems for m in p.metrics))
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
@@ -52,27 +54,34 @@ class Study:
     @property
     def runs(self) -> list[dict[str, Any]]:
         """Each run's problem, algorithm and number, with the fields of its result."""
-        return list(records.runs(self._analysis))
+        return records.runs(self._analysis)
 
     @property
     def summary(self) -> list[dict[str, Any]]:
-        """Medians, spreads and intervals for each algorithm on each problem."""
-        return self._analysis.summary()
+        """The statistics of each algorithm on each problem.
+
+        The loss, each cost and each of `metrics` have a median, quartiles, a 95% interval, a mean
+        and a deviation. With a goal there are `reached`, `success_rate` and
+        `expected_running_time`, and with a stated optimum `beat_optimum`. `handling` names the
+        handling of constraints, `precision` is the gap up to which losses tie, and `mismatch` says
+        why a pair could not run.
+        """
+        return records.summary(self._analysis)
 
     @property
     def rankings(self) -> list[dict[str, Any]]:
         """The order, the leaders and the winner (or None) on each problem, then overall."""
-        return list(records.standings(self._analysis))
+        return records.rankings(self._analysis)
 
     @property
     def tests(self) -> list[dict[str, Any]]:
         """Each pairwise test, with its effect size and its p-value before and after correction."""
-        return list(records.tests(self._analysis))
+        return records.tests(self._analysis)
 
     @functools.cached_property
     def verdict(self) -> str:
         """The outcome in plain words, a line for each problem."""
-        return "\n".join(map(str, verdict(self._analysis)))
+        return "\n".join(f"{about}: {' '.join(said)}" for about, said in verdict(self._analysis))
 
     @property
     def stored(self) -> int:
@@ -88,31 +97,32 @@ class Study:
         """Return the best point of each run of a pair, as plain lists or dicts."""
         _check_label("problem", problem, [facts.label for facts in self.outline.problems])
         _check_label("algorithm", algorithm, self.outline.algorithms)
-        (pair,) = (
-            p for p in self.outline.pairs if (p.problem, p.algorithm) == (problem, algorithm)
-        )
-        return [x for _, x in self._store.documents("x", pair, self.outline.settings.runs)]
+        own = (s for s in self._analysis.samples if s.pair.problem == problem)
+        return [x for s in own if s.algorithm == algorithm for _, x in s.documents("x")]
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return `runs` with each metric as a key of its own, ready for `pandas.DataFrame`."""
-        return [records.flatten(run) for run in records.runs(self._analysis)]
+        return [records.flatten(run) for run in self.runs]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the document that `thalweg compare --json` prints."""
+        """Return what `thalweg compare --json` prints: runs, summary, rankings, verdict, reused."""
         judged = {"rankings": self.rankings, "verdict": self.verdict.splitlines()}
         return {"runs": self.runs, "summary": self.summary, **judged, "reused": self.reused}
 
     def to_markdown(self) -> str:
         """Return the tables and the verdict as Markdown."""
-        return markdown(all_tables(self._analysis, detailed=True), verdict(self._analysis))
+        return text.markdown(self._analysis, detailed=True)
 
     def to_latex(self) -> str:
-        """Return the tables as LaTeX, for the booktabs package."""
+        """Return the tables as LaTeX, for the booktabs package.
+
+        Names in scripts other than Latin and plain Greek need XeLaTeX or LuaLaTeX.
+        """
         return latex(all_tables(self._analysis, detailed=True))
 
     def show(self) -> None:
         """Print the tables and the verdict, as the command line does."""
-        show(self._analysis)
+        text.show(self._analysis)
 
     def plot(self, kind: str = "convergence", problem: str | None = None) -> "Figure":
         """Draw "convergence", "time", "box" or "run-length" for a problem, or "ranks".
@@ -120,8 +130,7 @@ class Study:
         `problem` is a label, by default the first. The figure shows in a notebook, and has
         `savefig`.
         """
-        from thalweg.study.charts import charts
-        from thalweg.study.figures import draw
+        from thalweg.figures.drawing import draw
 
         labels = [facts.label for facts in self.outline.problems]
         _check_label("problem", problem := problem or labels[0], labels)
@@ -137,18 +146,14 @@ class Study:
         `formats` picks some of html, csv, md, tex, svg, pdf and png. Only an earlier report's
         files are replaced, unless `force` is true.
         """
-        from thalweg.study.report import FORMATS, write_report
-
-        wanted = [formats] if isinstance(formats, str) else formats or FORMATS
-        return write_report(self._analysis, Path(folder).expanduser(), wanted, force)
+        wanted = [formats] if isinstance(formats, str) else formats
+        return export.write_report(self._analysis, Path(folder).expanduser(), wanted, force)
 
     def __repr__(self) -> str:
-        return markdown(all_tables(self._analysis), verdict(self._analysis))
+        return text.markdown(self._analysis, detailed=False)
 
     def _repr_html_(self) -> str:
-        from thalweg.study.report import notebook_html
-
-        return notebook_html(self._analysis)
+        return export.html(self._analysis, "notebook.html")
 
 
 def _check_label(kind: str, label: str, known: Collection[str]) -> None:

@@ -13,8 +13,11 @@ from thalweg_neural.datasets.dataset import Dataset, Kind
 from thalweg_neural.datasets.splits import Split, choose_split
 from thalweg_neural.networks.routes import MOST_BYTES, best_route
 from thalweg_neural.options import NetworkOptions
+from thalweg_neural.problems import comparing
 from thalweg_neural.problems.adapter import NetworkAdapter
 from thalweg_neural.problems.design import design
+
+_PRECISION = 1e-8  # As for the objective: two exact fits tie, whatever their rounding errors.
 
 
 class NetworkProblem(thalweg.Problem):
@@ -61,6 +64,19 @@ class NetworkProblem(thalweg.Problem):
     def default_budget(self) -> int:
         # Forward passes: each weight adds a little, up to some seconds of work on a small table.
         return min(5000 + 50 * self.dimension, 100_000)
+
+    @property
+    def line_up(self) -> tuple[str, ...]:
+        return comparing.LINE_UP
+
+    @property
+    def measures(self) -> list[thalweg.Measure]:
+        # The loss of predicting the mean, or about 1 for classes, is the unit of the precision.
+        with np.errstate(all="ignore"):
+            unit = 1.0 if self.dataset.classes else float(self.dataset.targets.var(axis=0).mean())
+        loss = "mse" if self.loss.squares else "log_loss"
+        names = [f"{part}_{loss}" for part in ("train", "test")]
+        return comparing.measures(names, _PRECISION * unit if np.isfinite(unit) else 0.0)
 
     def why_not(self, need: str) -> str | None:
         """Say why the linearisation is not offered, with an estimate."""

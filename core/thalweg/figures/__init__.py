@@ -1,0 +1,1 @@
+"""Plots, tables and pages from plain arrays and text. Nothing here knows what they are of."""

@@ -1,0 +1,50 @@
+"""Charts as plain numbers, which can be sent to another process to be drawn."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import attrs
+
+from thalweg.arrays import Matrix, Vector
+
+
+class Line(NamedTuple):
+    """A curve, with an optional band of two rows around it."""
+
+    x: Vector
+    y: Vector
+    band: Matrix | None = None
+
+
+@attrs.frozen(eq=False)
+class Chart:
+    """One figure. `kind` names it among its fellows, and a page prints `caption` beneath it."""
+
+    kind: str
+    title: str
+    caption: str
+    x_label: str
+
+
+@attrs.frozen(eq=False)
+class Lines(Chart):
+    """Named curves. An axis with no limits is logarithmic if its values span decades."""
+
+    series: Mapping[str, Line]
+    y_label: str
+    y_limits: tuple[float, float] | None = None
+
+
+@attrs.frozen(eq=False)
+class Boxes(Chart):
+    """A box plot of each named sample, without the values that are not finite."""
+
+    series: Mapping[str, Vector]
+
+
+@attrs.frozen(eq=False)
+class Ranks(Chart):
+    """Named ranks, best first. A bar joins each of `groups`, given by its first and last place."""
+
+    series: Mapping[str, float]
+    groups: Sequence[tuple[int, int]]

@@ -1,0 +1,207 @@
+"""Draw charts with matplotlib, in a palette that survives colour blindness and grey print."""
+
+import contextlib
+import io
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from thalweg.arrays import Vector
+from thalweg.figures.charts import Boxes, Chart, Lines, Ranks
+from thalweg.figures.labels import fold, shorten, tell_apart
+
+# Okabe and Ito's colours, without the yellow that fades on white.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222")
+_MARKERS = "os^Dv<P>Xp*h"
+_DASHES = ("-", "--", ":", "-.")
+_STYLE: Any = {
+    "font.size": 9,
+    "text.parse_math": False,  # Names are users' text, in which $ is no mark-up.
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#888888",
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "thalweg",  # With no date either, a figure's file repeats exactly.
+    "pdf.fonttype": 42,  # TrueType, since publishers refuse the default Type 3 fonts.
+}
+# Margins are worked out in inches, since a layout engine doubles the time that a figure takes.
+_WIDTH, _PLOT_HEIGHT, _ROW, _LETTER = 4.8, 2.3, 0.175, 0.075
+_LOG_RATIO = 30  # Values that span this factor get a logarithmic axis.
+_LARGEST = 1e150  # Beyond this, matplotlib overflows in working out an axis.
+
+
+class _Look(NamedTuple):
+    colour: str
+    marker: str
+    dashes: str
+    name: str
+
+
+def draw(chart: Chart, names: Sequence[str]) -> Figure:
+    """Draw a chart. A series's place in `names` fixes its look, here and in other charts."""
+    looks = {}
+    for place, name in enumerate(names):
+        lap, colour = divmod(place, len(_COLOURS))
+        marker, dashes = _MARKERS[place % len(_MARKERS)], _DASHES[lap % len(_DASHES)]
+        looks[name] = _Look(_COLOURS[colour], marker, dashes, tell_apart(name, names))
+    with _styled():
+        figure = Figure()
+        plot: Any = {Lines: _lines, Boxes: _boxes, Ranks: _ranks}[type(chart)]
+        plot(figure, chart, looks).set_xlabel(shorten(chart.x_label))
+        figure.text(
+            0.02, 1 - 0.08 / figure.get_figheight(), shorten(chart.title), size=10, va="top"
+        )
+    return figure
+
+
+def render(chart: Chart, names: Sequence[str], formats: Sequence[str]) -> dict[str, bytes]:
+    """Return the files of a chart, by format: svg, pdf or png."""
+    figure, files = draw(chart, names), {}
+    undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+    with _styled():
+        for extension in formats:
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=extension, dpi=200, metadata=undated.get(extension))
+            files[extension] = buffer.getvalue()
+    return files
+
+
+@contextlib.contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # SVG keeps such names as text, which the browser has fonts for.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _lines(figure: Figure, chart: Lines, looks: Mapping[str, _Look]) -> Axes:
+    lines = chart.series
+    names = [looks[name].name for name in lines]
+    columns = _legend_columns(names)
+    legend = _ROW * math.ceil(len(names) / columns)
+    axes = _axes(figure, _PLOT_HEIGHT, left=0.75, right=0.2, below=0.65 + legend)
+    extent = [line.y if line.band is None else line.band for line in lines.values()]
+    floor = -np.inf if chart.y_limits else _scale(axes, "y", np.concatenate(extent, axis=None))
+    _scale(axes, "x", np.concatenate([line.x for line in lines.values()]))
+    handles = []
+    for place, (name, line) in enumerate(lines.items()):
+        colour, marker, dashes, _ = looks[name]
+        if line.band is not None:
+            low, high = _drawable(line.band, floor)
+            opacity = 0.16 if len(lines) < 7 else 0.07  # Many bands would hide the lines.
+            axes.fill_between(line.x, low, high, color=colour, alpha=opacity, linewidth=0)
+        # Staggered, so that the markers of curves that coincide stay visible.
+        stagger = 0.3 * place / len(lines)
+        marks = [int(share * (len(line.x) - 1)) for share in (0.35 + stagger, 0.68 + stagger, 1)]
+        look: dict[str, Any] = {"color": colour, "marker": marker, "ls": dashes, "ms": 4, "lw": 1.4}
+        handles += axes.plot(line.x, _drawable(line.y, floor), markevery=marks, **look)
+    axes.set(ylim=chart.y_limits, ylabel=chart.y_label)
+    axes.grid()
+    legend_box = figure.legend(
+        handles, ["-"] * len(names), loc="lower center", ncols=columns, frameon=False,
+        columnspacing=1.0, handletextpad=0.4, labelspacing=0.35,
+    )  # fmt: skip
+    # Set afterwards, since a legend leaves out labels that start with an underscore.
+    for label, name in zip(legend_box.get_texts(), names, strict=True):
+        label.set_text(name)
+    return axes
+
+
+def _legend_columns(names: Sequence[str]) -> int:
+    """Return the most columns that fit; a legend fills one before it starts the next."""
+    lengths = [len(name) for name in names]
+    for count in range(min(len(names), 6), 1, -1):
+        widths = (0.45 + _LETTER * part.max() for part in np.array_split(lengths, count))
+        if sum(widths) < _WIDTH - 0.1:
+            return count
+    return 1
+
+
+def _boxes(figure: Figure, chart: Boxes, looks: Mapping[str, _Look]) -> Axes:
+    axes = _named_rows(figure, [looks[name].name for name in chart.series], right=0.25)
+    floor = _scale(axes, "x", np.concatenate(list(chart.series.values())))
+    for row, (name, values) in enumerate(chart.series.items()):
+        if not len(finite := values[np.abs(values) < _LARGEST]):
+            continue
+        five = np.quantile(np.maximum(finite, floor), [0, 0.25, 0.5, 0.75, 1])
+        colour = looks[name].colour
+        axes.plot(five[[0, 4]], [row, row], color=colour, marker="|", markersize=6, linewidth=1)
+        axes.fill_between(five[[1, 3]], row - 0.28, row + 0.28, color=colour, alpha=0.45)
+        axes.plot(five[[2, 2]], [row - 0.28, row + 0.28], color="#111111", linewidth=1.6)
+    return axes
+
+
+def _ranks(figure: Figure, chart: Ranks, looks: Mapping[str, _Look]) -> Axes:
+    ranks, margin = chart.series, 0.06 * len(chart.series)
+    axes = _named_rows(figure, [looks[n].name for n in ranks], right=0.25 + 0.1 * len(chart.groups))
+    axes.set_xlim(1 - margin, len(ranks) + 2.5 * margin)
+    axes.set_xticks(range(1, len(ranks) + 1, math.ceil(len(ranks) / 8)))
+    for row, (name, rank) in enumerate(ranks.items()):
+        axes.plot([1 - margin, rank], [row, row], color="#bbbbbb", linewidth=0.8)
+        axes.plot(rank, row, color=looks[name].colour, marker=looks[name].marker)
+        axes.annotate(f"{rank:.2f}", (rank, row), (6, 0), textcoords="offset points", va="center")
+    # The bars stand to the right of the axes, a tenth of an inch apart.
+    spacing = 0.1 / (axes.get_position().width * _WIDTH)
+    beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "clip_on": False, "lw": 3}
+    for place, (first, last) in enumerate(chart.groups, start=1):
+        axes.plot([1 + place * spacing] * 2, [first - 0.1, last + 0.1], color="#222222", **beside)
+    return axes
+
+
+def _axes(figure: Figure, height: float, *, left: float, right: float, below: float) -> Axes:
+    """Size the figure for axes of this height, with these margins and room for a title."""
+    total = height + below + 0.32
+    figure.set_size_inches(_WIDTH, total)
+    box = left / _WIDTH, below / total, 1 - (left + right) / _WIDTH, height / total
+    return figure.add_axes(box)
+
+
+def _named_rows(figure: Figure, names: Sequence[str], right: float) -> Axes:
+    """Make axes with a row for each name, from the top down."""
+    folded = [fold(name) for name in names]
+    left = 0.25 + _LETTER * max(len(line) for name in folded for line in name.split("\n"))
+    row = 0.33 if any("\n" in name for name in folded) else 0.26
+    axes = _axes(figure, max(1.5, row * len(names)), left=left, right=min(right, 1.5), below=0.55)
+    axes.set_yticks(range(len(names)), folded)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    return axes
+
+
+def _scale(axes: Axes, direction: str, values: Vector) -> float:
+    """Make an axis logarithmic if its values span decades, and return the least that it shows."""
+    axis = getattr(axes, f"{direction}axis")
+    finite = values[np.abs(values) < _LARGEST]
+    positive = finite[finite > 0]
+    if not len(positive) or finite.min() < 0 or positive.max() < _LOG_RATIO * positive.min():
+        axis.set_major_locator(ticker.MaxNLocator(5))
+        return -np.inf
+    axes.set(**{f"{direction}scale": "log"})
+    axis.set_major_locator(ticker.LogLocator(numticks=7))
+    axis.set_minor_locator(ticker.NullLocator())
+    axis.set_major_formatter(lambda value, _: _power_of_ten(value))
+    return max(float(positive.min()), 1 / _LARGEST)
+
+
+def _power_of_ten(value: float) -> str:
+    """Label a tick in plain text. Matplotlib's own labels are formulas, which are turned off."""
+    exponent = round(math.log10(value))
+    if -3 <= exponent <= 3:
+        return f"{value:g}"
+    return "10" + str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+def _drawable(values: Any, floor: float) -> Any:
+    """Lift zeros to the floor of a logarithmic axis, and leave gaps for infinities."""
+    return np.where(np.abs(values) < _LARGEST, np.maximum(values, floor), np.nan)

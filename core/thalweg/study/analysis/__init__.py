@@ -1,0 +1,1 @@
+"""From stored runs to numbers: summaries, tests and rankings. A new statistic goes here."""

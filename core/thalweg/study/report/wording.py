@@ -1,0 +1,55 @@
+"""Numbers and lists in the words that tables and verdicts share."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from thalweg.problems.measure import Measure
+from thalweg.study.analysis.results import ProblemResults
+from thalweg.terminal import number
+
+NOTHING = "–"
+_MOST_DIGITS = 9  # More would not fit a table in 80 columns.
+_LONGEST_WHOLE_NUMBER = 1e7  # From here, an exponent is shorter.
+_LEAST_SECONDS = 0.0995  # What rounds to 0.10 s; shorter times are in milliseconds.
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 run" or "2 runs"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def grouped(facts: Iterable[tuple[str, str | None]]) -> list[tuple[str, str]]:
+    """Turn (name, fact) into (names, fact), with the names that share a fact listed together."""
+    names: dict[str, list[str]] = {}
+    for name, fact in facts:
+        if fact:
+            names.setdefault(fact, []).append(name)
+    return [(listed(sharing), fact) for fact, sharing in names.items()]
+
+
+def digits_for(problem: ProblemResults, measure: Measure) -> int:
+    """Return three significant digits, or more where a common offset would hide differences."""
+    medians = [m for sample in problem.samples if math.isfinite(m := sample.median(measure))]
+    if not medians or not 0 < (span := max(medians) - min(medians)) < math.inf:
+        return 3 if len(medians) > 1 else 4
+    return min(3 + max(0, int(math.log10(max(map(abs, medians)) / span))), _MOST_DIGITS)
+
+
+def figure(value: float, measure: Measure, digits: int = 3) -> str:
+    """Format a value of a measure, in its unit."""
+    if not math.isfinite(value):
+        return NOTHING
+    if measure.name == "time":
+        is_long = value >= _LEAST_SECONDS
+        return f"{value:,.2f} s" if is_long else f"{figure(1000 * value, Measure('ms'), 2)} ms"
+    if measure.percent:
+        return f"{value:.1%}"
+    is_count = measure.name in ("evaluations", "iterations")
+    if is_count or value == 0 or 10 ** (digits - 1) <= abs(value) < _LONGEST_WHOLE_NUMBER:
+        return number(round(value))
+    return f"{value:#.{digits}g}".removesuffix(".")
