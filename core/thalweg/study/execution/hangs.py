@@ -118,7 +118,7 @@ class _Patrol:
     def _patrol(self) -> None:
         while not self._closed.wait(_tick(self._settings)):
             with self._lock:
-                self._after_look(self._watchdog and self._watchdog.look(self._watched))
+                self._after_look(self._watchdog.look(self._watched) if self._watchdog else None)
 
     def _after_look(self, reason: str | None) -> None:
         raise NotImplementedError
