@@ -50,7 +50,8 @@ class Trainer:
         network, budget = NetworkOptions(hidden=self.options.hidden), self.options.budget
         recipe = Recipe(network, self.algorithm or "bayes-lm", budget, _NETWORKS, _LM_STEPS)
         dataset = Dataset(features, targets[:, None], name="the forecast's windows")
-        return train_ensemble(dataset, recipe, self.options.seed)
+        first = _NETWORKS * self.options.seed
+        return train_ensemble(dataset, recipe, range(first, first + _NETWORKS))
 
 
 @attrs.frozen

@@ -1,6 +1,7 @@
 """What the ways of training share: seeds, progress, scaled rows, and running an algorithm."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -34,12 +35,16 @@ class Members(NamedTuple):
 class Runs:
     """The runs of one training. Each gets a fresh seed, and counts as `share` of the work."""
 
-    def __init__(self, seed: int, advance: Advance | None = None) -> None:
-        self._seeds, self._advance, self.share = np.random.default_rng(seed), advance, 1.0
+    def __init__(self, seed: int | range, advance: Advance | None = None) -> None:
+        """`seed` is that of a generator of the runs' seeds, or else the range of them."""
+        rng = np.random.default_rng(seed)
+        drawn = (int(rng.integers(2**32)) for _ in itertools.count())
+        self._seeds = iter(seed) if isinstance(seed, range) else drawn
+        self._advance, self.share = advance, 1.0
 
     def seed(self) -> int:
         """Return a fresh seed."""
-        return int(self._seeds.integers(2**32))
+        return next(self._seeds)
 
     def train(
         self,

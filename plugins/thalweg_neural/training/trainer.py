@@ -51,7 +51,7 @@ class Recipe:
 
 
 def train_ensemble(
-    dataset: Dataset, recipe: Recipe, seed: int, advance: Advance | None = None
+    dataset: Dataset, recipe: Recipe, seed: int | range, advance: Advance | None = None
 ) -> Ensemble:
     """Train on all rows of a data set. The recipe's gaps are filled from the data."""
     runs = Runs(seed, advance)
