@@ -50,6 +50,7 @@ def option_flags(command: Command) -> Command:
 
 
 def _flags(options: type, panel: str) -> list[inspect.Parameter]:
+    """One flag for each option, all taken as text, in a panel of the help."""
     types = typing.get_type_hints(options)
     fields = attrs.fields_dict(options)
     flags = []

@@ -150,12 +150,14 @@ def floor_of(target: thalweg.Vector) -> float:
 
 
 def _holds_classes(targets: NDArray[Any]) -> bool:
+    """Text and booleans are classes, and so are a few integers of which some repeat."""
     if targets.ndim == 1 and targets.dtype.kind in "iu":
         return 1 < len(np.unique(targets)) <= min(MOST_INTEGER_CLASSES, len(targets) - 1)
     return targets.ndim == 1 and targets.dtype.kind not in "fc"
 
 
 def _encode(targets: NDArray[Any]) -> tuple[NDArray[np.intp], tuple[Label, ...]]:
+    """Return each row's index among the sorted classes, and those classes."""
     if targets.ndim != 1:
         raise thalweg.InputError(f"Class labels are one column, but y has shape {targets.shape}.")
     if targets.dtype.kind == "f":

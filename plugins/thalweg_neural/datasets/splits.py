@@ -25,7 +25,11 @@ def _indices(rows: ArrayLike) -> Indices:
 
 @attrs.frozen(eq=False)
 class Split:
-    """The row numbers of the three parts. Rows that are in none of them are left out."""
+    """The row numbers of the three parts. Rows that are in none of them are left out.
+
+    Give it to `problem` as `rows`, for folds of your own or a split by time. It is used as it is,
+    so keep repeated rows on one side yourself.
+    """
 
     train: Indices = attrs.field(converter=_indices)
     validation: Indices = attrs.field(default=(), converter=_indices)
@@ -115,6 +119,7 @@ class _Groups:
         return len(self.sizes)
 
     def rows_of(self, groups: Indices) -> Indices:
+        """The rows of these groups, in the table's order."""
         return np.sort(self.rows[np.isin(self.group_of_row, groups, kind="table")])
 
     def by_class(self, seed: int) -> Indices:
@@ -156,6 +161,7 @@ class _Groups:
 
 
 def _count(name: str, amount: float | None, rows: int) -> int:
+    """Turn a share under 1, or a count, into rows. A share above 0 gives at least one."""
     if amount is None:
         return round(DEFAULT_SHARE * rows)
     if 0 < amount < 1:

@@ -98,12 +98,14 @@ class Clock:
         return np.asarray(_day_in(months, self.day) + (times - times.astype("M8[D]")))
 
     def _count_openings(self, times: Times) -> Times:
+        """The number of the opening that each time falls in, counted from the epoch."""
         weeks, seconds = np.divmod(_seconds(times), _WEEK)
         return np.asarray(
             weeks * len(self.openings) + np.searchsorted(self.openings, seconds, "right") - 1
         )
 
     def _opening(self, counts: Times) -> Times:
+        """The start of each numbered opening, as the time since the epoch's first Monday."""
         weeks, place = np.divmod(counts, len(self.openings))
         return np.asarray(weeks * _WEEK + np.take(self.openings, place), "m8[s]")
 
@@ -175,5 +177,6 @@ def _seconds(times: Times) -> Times:
 
 
 def _day_in(months: Times, day: int) -> Times:
+    """This day of each month, or its last day if the month is shorter."""
     last = (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
     return np.asarray(np.minimum(months.astype("M8[D]") + np.timedelta64(day - 1, "D"), last))

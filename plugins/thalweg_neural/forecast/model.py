@@ -201,9 +201,11 @@ def fit(series: Series, known: thalweg.Mask, spec: Specification, trainer: Train
 
 
 def _without(waves: Waves | None, series: Series, values: thalweg.Vector) -> thalweg.Vector:
+    """The values with the long season taken out."""
     return values - waves.at(series.group, series.age) if waves else values
 
 
 def _thinned(rows: thalweg.Indices, most: int) -> thalweg.Indices:
+    """At most `most` of the rows, the same ones every time."""
     # At random, since every k-th row could always fall on the same point of the season.
     return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)

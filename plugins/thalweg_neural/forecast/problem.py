@@ -65,6 +65,7 @@ def forecast_problem(name: str, options: Mapping[str, object]) -> ForecastProble
 def _windows(
     series: Series, wanted: thalweg.Mask, options: WindowOptions, network: NetworkOptions
 ) -> Dataset:
+    """Every full window as a row, split by the time of the value that follows it."""
     test = latest(series, wanted, TEST_SHARE if network.test is None else network.test)
     earlier = wanted & ~test
     window = choose_window(series, earlier, options)

@@ -114,6 +114,7 @@ def _values(table: Table, column: Column) -> thalweg.Vector:
 
 
 def _groups(keys: list[Column], rows: int) -> tuple[thalweg.Indices, tuple[tuple[str, ...], ...]]:
+    """Number each combination of the key columns' labels, and list the combinations."""
     group = np.zeros(rows, np.intp)
     labels: list[tuple[str, ...]] = [()]
     for key in keys:
@@ -128,6 +129,7 @@ def _groups(keys: list[Column], rows: int) -> tuple[thalweg.Indices, tuple[tuple
 def _merge_repeats(
     series: Series, timing: Timing, rows: thalweg.Indices, options: SeriesOptions, notes: list[str]
 ) -> Series:
+    """Merge or refuse the rows of a series that share a time. `rows` locates them in the file."""
     assert series.times is not None
     repeated = (np.diff(series.group) == 0) & (series.times[1:] == series.times[:-1])
     if not repeated.any() or options.repeats == "keep":

@@ -180,6 +180,7 @@ def _numbers(column: Column) -> thalweg.Vector | None:
 
 
 def _holds_clock(column: Column) -> bool:
+    """Whether a column holds times of day, and not longer durations."""
     if column.kind != "number" or column.unit not in TIME_UNITS:
         return False
     return bool(0 <= np.nanmin(column.numbers()) <= np.nanmax(column.numbers()) <= 24)
@@ -199,8 +200,10 @@ def _holds_serial_dates(column: Column, name: re.Pattern[str] = _CALENDAR_WORD) 
 
 
 def _steps(times: Times, group: thalweg.Indices, order: thalweg.Indices) -> Times:
+    """The differences between neighbours in this order, within each series."""
     return np.asarray(np.diff(times[order])[np.diff(group[order]) == 0])
 
 
 def _repeats(times: Times, group: thalweg.Indices) -> bool:
+    """Whether some series has the same time twice."""
     return not _steps(times, group, np.lexsort((times, group))).astype(bool).all()

@@ -77,6 +77,7 @@ class Past:
     def _inputs(
         self, window: Window, origins: thalweg.Indices, ahead: thalweg.Matrix, sums: thalweg.Matrix
     ) -> thalweg.Matrix:
+        """The windows after `ahead`, the values forecast so far; `sums` has their totals."""
         done, age = len(ahead), self.age[origins]
         columns = [
             ahead[-lag] if lag <= done else self.latest[origins - np.minimum(lag - done - 1, age)]

@@ -99,6 +99,7 @@ def _checked(model: Model) -> Model:
 
 
 def _check_head(head: Head, usual_row: Vector) -> None:
+    """Run each network once, which shows what it really takes and gives."""
     shares, targets, labels = head.shares, head.targets, head.labels
     whole = math.isclose(sum(shares), 1) and min(shares) >= 0
     _require(whole and len(shares) == len(head.networks), "the shares do not fit the networks")

@@ -79,7 +79,10 @@ class TrainedModel:
 
 
 def load(path: str | os.PathLike[str]) -> TrainedModel:
-    """Read the file that `thalweg train --out` wrote."""
+    """Read the file that `thalweg train --out` wrote, in this release or an earlier one.
+
+    A missing, foreign, newer or damaged file is an `InputError`. The file holds no code.
+    """
     return TrainedModel(load_model(Path(path)))
 
 
@@ -107,6 +110,7 @@ def predict(model: Model, table: Table) -> tuple[dict[str, NDArray[Any]], list[s
 
 
 def _run(model: Model, table: Table) -> tuple[dict[str, Matrix], list[str]]:
+    """Return each target's answers, and notes on the doubtful columns."""
     variables: list[Variable] = []
     notes: list[str] = []
     for feature, column in zip(model.features, _match(model, table), strict=True):

@@ -56,6 +56,7 @@ class Gram(abc.ABC):
         return self._shape.size
 
     def _cut(self, array: Floats) -> list[Floats]:
+        """The array's columns in the blocks that the rows are worked through."""
         return [array] if len(self._spans) == 1 else [array[:, span] for span in self._spans]
 
     def _blocks_and_pairs(self) -> Iterator[tuple[Floats, Floats]]:

@@ -112,6 +112,7 @@ class Objective:
     def _backpropagate(
         self, x: thalweg.Vector, columns: Floats, targets: Floats
     ) -> tuple[float, list[Floats]]:
+        """A block's summed loss, and half its derivative by each layer's matrix."""
         layers, signals = self.forward(x, columns)
         total, slope = self.loss.total_and_slope(layers[-1] @ signals[-1], targets)
         deltas = self.shape.backward(layers, signals, slope)

@@ -53,6 +53,7 @@ class PopulationLoss:
         return totals
 
     def _forward(self, first: Floats, later: list[Floats], columns: Floats, members: int) -> Floats:
+        """The last layer's products for one tile, of shape (members, outputs, rows)."""
         rows = columns.shape[1]
         if not later:
             return (first @ columns).reshape(-1, members, rows).transpose(1, 0, 2)

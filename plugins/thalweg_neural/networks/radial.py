@@ -28,6 +28,7 @@ class RadialBasis(Perceptron):
         return super().columns(np.column_stack([inputs, np.vecdot(inputs, inputs)]))
 
     def layers(self, x: Floats) -> list[Floats]:
+        """The first matrix holds -β|x - c|² multiplied out: β (2c, -1, -|c|²)."""
         units, last = self.unpack(x)
         centres, sharpness = units[..., :-1], self._sharpness(units)
         lengths = np.vecdot(centres, centres)[..., None]
@@ -44,6 +45,7 @@ class RadialBasis(Perceptron):
         return [np.tensordot(tangents, columns, axes=1), hidden]
 
     def _sharpness(self, units: Floats) -> Floats:
+        """Each unit's β."""
         sharpness: Floats = np.exp(-units[..., -1:]) / self.sizes[0]
         return sharpness
 

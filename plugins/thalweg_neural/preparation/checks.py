@@ -33,6 +33,7 @@ def check_column(feature: Feature, variable: Variable) -> Iterator[str]:
 
 
 def _check_values(feature: Feature, variable: Variable, low: float, high: float) -> Iterator[str]:
+    """Compare the unit and the values with those of training."""
     far = _far_outside(variable.present(), low, high)
     trained, given = feature.unit, variable.unit
     # Times are read as hours, with or without their seconds.
@@ -52,6 +53,7 @@ def _check_values(feature: Feature, variable: Variable, low: float, high: float)
 
 
 def _far_outside(values: Vector, low: float, high: float) -> Vector:
+    """The values that a model of the range `low` to `high` can only guess about."""
     length, distance = high - low, np.maximum(low - values, values - high)
     # In a larger unit, positive values crowd toward zero without getting far from the range.
     outside = (distance > _OUTSIDE * length) | ((low > 0) & (values < low / 2))

@@ -170,6 +170,7 @@ def _inputs(
 
 
 def _read_input(column: Column, categorical: bool, kept: bool) -> Variable:
+    """Numbers are labels if the user says so, or if the column's name does, as `store_id`."""
     if categorical or column.kind == "text":
         return Variable.read(column, "category")
     if column.kind == "number" and roles.names_a_thing(column.name) and not kept:

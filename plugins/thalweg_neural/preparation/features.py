@@ -89,6 +89,7 @@ def encode(features: Sequence[Feature], variables: Sequence[Variable], rows: Ind
 
 
 def _common_labels(codes: Vector, labels: tuple[str, ...]) -> tuple[str, ...]:
+    """The commonest labels, in the column's own order."""
     counts = np.bincount(codes.astype(np.intp))
     commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
     return tuple(labels[code] for code in sorted(commonest))

@@ -35,6 +35,7 @@ def design(dataset: Dataset, options: NetworkOptions) -> Layers:
 
 
 def _conflict(dataset: Dataset, options: NetworkOptions, depth: int) -> str | None:
+    """Say which options contradict each other or the data, if any do."""
     entropy, ordinal = options.loss == "cross-entropy", options.coding == "ordinal"
     if dataset.classes is None and (entropy or ordinal):
         key = "loss=cross-entropy" if entropy else "coding=ordinal"
@@ -51,6 +52,7 @@ def _conflict(dataset: Dataset, options: NetworkOptions, depth: int) -> str | No
 
 
 def _excess(shape: Perceptron, rows: int) -> str | None:
+    """Say which limit on size is passed, with the memory that it would take."""
     if len(shape.shapes) > MOST_LAYERS:
         return f"{len(shape.shapes):,} layers are over the limit of {MOST_LAYERS}. Lower hidden."
     if shape.size > MOST_WEIGHTS:

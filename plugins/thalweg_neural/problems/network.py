@@ -57,6 +57,7 @@ class NetworkProblem(thalweg.Problem):
 
     @property
     def offers(self) -> frozenset[str]:
+        """Residuals are offered only where the Gauss-Newton matrices fit in memory."""
         fits = self._route.memory <= MOST_BYTES
         return frozenset({"bounds", "gradient", "minibatch", *(["residuals"] if fits else [])})
 
@@ -104,10 +105,12 @@ class NetworkProblem(thalweg.Problem):
         )
 
     def fingerprint(self) -> str:
+        """A digest of the options and the data, which decide every value."""
         settings = [getattr(self.options, name) for name in attrs.fields_dict(NetworkOptions)]
         return hashlib.sha256(repr((settings, self.dataset.checksum())).encode()).hexdigest()
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave out the cached run, which holds a second copy of the data."""
         return {name: value for name, value in vars(self).items() if name != "_first_run"}
 
     @functools.cached_property

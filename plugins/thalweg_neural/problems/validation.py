@@ -55,6 +55,7 @@ class Validation:
 
     @np.errstate(all="ignore")
     def _drain(self) -> None:
+        """Screen the waiting candidates together, and score the best in double precision."""
         if self._queue:
             losses = self._objective.values(np.array(self._queue))
             self._score(self._queue[np.nan_to_num(losses, nan=math.inf).argmin()])

@@ -78,12 +78,14 @@ class CrossValidation:
         return chosen, best
 
     def _descend_all(self, decay: float, starts: Sequence[Network]) -> list[Network]:
+        """Train a network for each fold, from `starts` or else from random weights."""
         pairs = itertools.zip_longest(self._splits, starts)
         return [self._descend(Split(split.train), decay, start) for split, start in pairs]
 
     def _descend(
         self, split: Split, decay: float, start: Network | None, budget: int = 0
     ) -> Network:
+        """Train one wide network. Validation rows in the split make it stop early."""
         problem = self._data.problem(split, self._units, activation="relu", decay=decay)
         return self._runs.train(problem, _LBFGS, budget or self._budget, start)
 

@@ -104,6 +104,7 @@ def _train_in_batches(data: ScaledData, runs: Runs, members: int | None) -> Memb
 
 
 def _adam_budget(rows: int) -> int:
+    """An epoch costs a gradient over all rows, and one pass to score its end."""
     epochs = min(max(_ROWS_TO_SEE // rows, _FEWEST_EPOCHS), _MOST_EPOCHS)
     return epochs * (GRADIENT_COST + 1)
 
