@@ -41,6 +41,8 @@ _LARGEST = 1e150  # Beyond this, matplotlib overflows in working out an axis.
 
 
 class _Look(NamedTuple):
+    """How a series is drawn, and its name as shortened for the figure."""
+
     colour: str
     marker: str
     dashes: str
@@ -78,6 +80,7 @@ def render(chart: Chart, names: Sequence[str], formats: Sequence[str]) -> dict[s
 
 @contextlib.contextmanager
 def _styled() -> Iterator[None]:
+    """Apply the style for a while, and leave the user's own settings as they were."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # SVG keeps such names as text, which the browser has fonts for.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -85,6 +88,7 @@ def _styled() -> Iterator[None]:
 
 
 def _lines(figure: Figure, chart: Lines, looks: Mapping[str, _Look]) -> Axes:
+    """Draw curves with their bands, and a legend beneath the axes, where it hides nothing."""
     lines = chart.series
     names = [looks[name].name for name in lines]
     columns = _legend_columns(names)
@@ -128,6 +132,7 @@ def _legend_columns(names: Sequence[str]) -> int:
 
 
 def _boxes(figure: Figure, chart: Boxes, looks: Mapping[str, _Look]) -> Axes:
+    """Draw a row for each sample: its range, its middle half and its median."""
     axes = _named_rows(figure, [looks[name].name for name in chart.series], right=0.25)
     floor = _scale(axes, "x", np.concatenate(list(chart.series.values())))
     for row, (name, values) in enumerate(chart.series.items()):
@@ -142,6 +147,7 @@ def _boxes(figure: Figure, chart: Boxes, looks: Mapping[str, _Look]) -> Axes:
 
 
 def _ranks(figure: Figure, chart: Ranks, looks: Mapping[str, _Look]) -> Axes:
+    """Draw a dot for each rank, and a bar beside each group."""
     ranks, margin = chart.series, 0.06 * len(chart.series)
     axes = _named_rows(figure, [looks[n].name for n in ranks], right=0.25 + 0.1 * len(chart.groups))
     axes.set_xlim(1 - margin, len(ranks) + 2.5 * margin)

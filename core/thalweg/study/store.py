@@ -127,6 +127,7 @@ class Store:
         return copy
 
     def outline(self) -> Outline:
+        """Return the outline of the latest command that was run in the folder."""
         ((text,),) = self._query("SELECT outline FROM study")
         return Outline.from_dict(json.loads(text))
 
@@ -189,6 +190,7 @@ class Store:
             yield np.frombuffer(history, "<f8").reshape(-1, 3)
 
     def _select(self, columns: str, pair: Pair, runs: int) -> Iterator[Any]:
+        """Yield some columns of a pair's first runs. An earlier command may have stored more."""
         query = f"SELECT {columns} FROM runs WHERE key = ? AND run < ? ORDER BY run"
         return self._query(query, pair.key, runs)
 
@@ -197,6 +199,7 @@ class Store:
             yield from self._db.execute(query, parameters)
 
     def _move(self, moves: list[tuple[str, str]]) -> None:
+        """Give the runs and the evidence of each first key to the second, all or none."""
         with self._transaction():
             self._db.executemany(
                 "INSERT OR IGNORE INTO pairs "
@@ -207,6 +210,7 @@ class Store:
             self._db.executemany("UPDATE OR REPLACE evidence SET key = ?2 WHERE key = ?1", moves)
 
     def _commit(self) -> None:
+        """Write the waiting runs in one transaction. If that fails, they go on waiting."""
         with self._committing:
             if not self._waiting:
                 return
@@ -231,6 +235,7 @@ class Store:
             yield
 
     def _begin(self, outline: Outline) -> None:
+        """Create the tables where they are missing, and record the study and its pairs."""
         pairs = [
             (pair.key, pair.problem, pair.algorithm, to_json(pair.provenance))
             for pair in outline.pairs
@@ -261,6 +266,7 @@ class Store:
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn SQLite's errors into ones that name the file and the way out."""
         try:
             yield
         except sqlite3.OperationalError as error:
@@ -280,6 +286,7 @@ class Store:
 
 
 def _on(key: str, shelf: int | None) -> str:
+    """Return the key under which a pair lies on a shelf, or its own key for no shelf."""
     return key if shelf is None else f"{key}@{shelf}"
 
 

@@ -102,6 +102,7 @@ class Ranking:
         return self.leaders[0] if len(self.order) > 1 and len(self.leaders) == 1 else None
 
     def tells_apart(self, one: str, other: str) -> bool:
+        """Say whether the tests show a difference between two algorithms, either way."""
         return bool({(one, other), (other, one)} & self.significant)
 
     def groups(self, order: Sequence[str]) -> list[tuple[int, int]]:
@@ -142,6 +143,7 @@ class ProblemRanking(Ranking):
         self.order.sort(key=self._standing)
 
     def _standing(self, name: str) -> tuple[float, ...]:
+        """Order by the median; in a tie by failures, then by the cost of the goal, then by rank."""
         sample = self.samples[name]
         tie_breaks = sample.failed.mean(), sample.expected_running_time()
         return self.typical[name], *tie_breaks, self.mean_ranks.get(name, 0.0)

@@ -84,6 +84,7 @@ def _rankings(analysis: Analysis) -> Iterator[tuple[Record, Ranking]]:
 
 
 def _summarise(problem: ProblemResults, sample: Sample) -> Record:
+    """Return one pair's counts and statistics; `Study.summary` describes the fields."""
     record: Record = {"runs": len(sample), "failed": int(sample.failed.sum())}
     record |= {"handling": sample.handling, "precision": problem.loss.precision}
     if problem.facts.optimum is not None:

@@ -64,6 +64,7 @@ class ProblemResults:
 
     @property
     def best_first(self) -> list[Sample]:
+        """The samples in the order of the ranking by `measure`."""
         return [ranking.samples[name] for ranking in self.rankings[:1] for name in ranking.order]
 
     @property
@@ -86,6 +87,7 @@ class ProblemResults:
         return {name: -loss for name, loss in lowest.items() if is_stated and loss < 0}
 
     def _loss(self) -> Measure:
+        """Return the objective as a measure, titled by what it is on this problem."""
         loss = Measure("loss", precision=self._precision())
         if self.facts.optimum is not None:
             return attrs.evolve(loss, title="distance")
@@ -110,6 +112,7 @@ class ProblemResults:
         return max(precision, statistics.ROUNDING * abs(self.facts.optimum or 0.0))
 
     def _is_loss(self, metric: Measure) -> bool:
+        """Say whether a metric only repeats the objective, in every run."""
         columns = ((sample.values(metric), sample.values(self.loss)) for sample in self.samples)
         return all(np.allclose(own, loss, rtol=_SAME_LOSS, atol=0) for own, loss in columns)
 

@@ -150,5 +150,9 @@ def fewest_pairs(algorithms: int) -> int:
 
 
 def _signed_ranks(gaps: Vector) -> Vector:
+    """Rank the sizes of the gaps that are not zero, and give each rank the sign of its gap.
+
+    Gaps between equal counts over a total can differ in their last bits, so they are merged first.
+    """
     untied = gaps[gaps != 0]
     return np.where(untied > 0, 1.0, -1.0) * ranks(merge_ties(np.abs(untied)))

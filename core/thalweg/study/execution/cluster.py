@@ -70,6 +70,7 @@ class _Cluster(futures.Executor):
 
 
 def _client(address: str) -> Any:
+    """Connect to a scheduler, without becoming the default client of the process."""
     try:
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
@@ -118,10 +119,12 @@ def _check_workers(client: Any, trials: dict[str, Trial]) -> None:
 
 
 def _prepare(trials: bytes) -> dict[str, str]:
+    """On a worker: load the study, and return its packages' checksums there."""
     one_blas_thread()
     return _checksums(pickle.loads(trials))
 
 
 def _checksums(trials: dict[str, Trial]) -> dict[str, str]:
+    """Return the checksum of each package that the trials come from."""
     subjects = {id(s): s for trial in trials.values() for s in (trial.problem, trial.algorithm)}
     return {name: code for s in subjects.values() for name, code in package_checksums(s).items()}

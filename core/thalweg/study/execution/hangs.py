@@ -121,6 +121,7 @@ class _Patrol:
                 self._after_look(self._watchdog.look(self._watched) if self._watchdog else None)
 
     def _after_look(self, reason: str | None) -> None:
+        """Act on a look: `reason` says why the run must end, or is None."""
         raise NotImplementedError
 
 
@@ -133,6 +134,7 @@ class MainThread(_Patrol):
         super().__init__(settings)
 
     def close(self) -> None:
+        """End the thread, and give the signal back to the user's handler."""
         self._closed.set()
         self._thread.join()
         signal.signal(_SPARE_SIGNAL, self._users_handler or signal.SIG_DFL)
@@ -193,6 +195,7 @@ def read_alarm(alarms: Path, process: int) -> str | None:
 
 
 def _tick(settings: Settings) -> float:
+    """Return the seconds between two looks: several fit in even a short patience."""
     return min(_LONGEST_TICK, settings.patience / 4)
 
 

@@ -50,6 +50,10 @@ class JobHandler:
     watched: Watched
 
     def __call__(self, job: Job) -> Row | Hung | Stale | None:
+        """Return a run's row, or for a check why its pair is stale (None if it holds).
+
+        Nothing that a plugin does is raised, so that the other runs go on.
+        """
         trial, run = self.trials[job.key], job.run
         # Where the clock matters, as it may for stored runs that are ranked by time later, the
         # first algorithm to need SciPy's solvers must not pay for their import.
@@ -73,6 +77,7 @@ class JobHandler:
             return failure(trial, run, describe_error(error), getattr(error, "result", None))
 
     def _drive(self, driver: Driver, earlier_hang: str = "") -> Any:
+        """Carry out a run under a watchdog, and return its result."""
         watchdog = Watchdog(self.settings, driver.ledger, earlier_hang)
         return self.watched(driver.run, watchdog)
 
@@ -128,6 +133,11 @@ def _begin(trial: Trial, run: int) -> tuple[Problem, Algorithm, RunSettings]:
 
 
 def _encode(result: Result) -> Row:
+    """Turn a result into a row here in the worker, so that its model need not travel.
+
+    A run has failed if it ended in an error, or has no valid and feasible point. The history
+    keeps only feasible points, since no other would count as the answer.
+    """
     fields = attrs.asdict(result, recurse=False)
     for name in ("x", "history", "model", "covariance"):
         del fields[name]
@@ -140,5 +150,6 @@ def _encode(result: Result) -> Row:
 
 @functools.cache
 def _versions() -> str:
+    """Return the versions that decide the last digits of a run, as JSON."""
     libraries = {name: metadata.version(name) for name in ("thalweg", "numpy", "scipy")}
     return to_json({"Python": platform.python_version(), **libraries})

@@ -50,6 +50,7 @@ class Runner:
                 advance()
 
     def _take_stock(self) -> None:
+        """Mark the runs that the store has, and count those that it lacks."""
         runs = self._settings.runs
         self._finished = {key: self._store.finished(p, runs) for key, p in self._pairs.items()}
         # How each pair last hung. One that has ever finished a run leaves, and gets full patience.
@@ -67,6 +68,7 @@ class Runner:
         return {key for key in keys if key not in sound or self._pairs[key].problem in changed}
 
     def _jobs(self) -> Iterator[Job]:
+        """Yield the missing runs. Each is made as a worker asks, so it knows of the latest hang."""
         # Round by round, so that the time left is steady and a study cut short is still balanced.
         for run in range(self._settings.runs):
             for key, marks in self._finished.items():
@@ -74,6 +76,7 @@ class Runner:
                     yield Job(key, run, self._hangs.get(key, ""))
 
     def _keep(self, job: Job, outcome: Outcome) -> None:
+        """Store an outcome. One that is no row becomes the row of a failed run."""
         key, run = job.key, job.run
         if isinstance(outcome, Row):
             self._hangs.pop(key, None)

@@ -70,6 +70,7 @@ class Workers:
 
 
 def _cluster(scheduler: Any, plan: Plan) -> Any:
+    """Return a context that holds an executor for the scheduler. Dask is an extra."""
     try:
         from thalweg.study.execution.cluster import connect
     except ModuleNotFoundError as error:

@@ -86,6 +86,7 @@ def _checksum(parts: Callable[[], object]) -> str:
 
 
 def _entry(algorithm: object) -> registry.Entry | None:
+    """Return an entry point of the package that defines an algorithm, if it is a plugin's."""
     package = type(algorithm).__module__.partition(".")[0]
     entries = registry.entries("algorithm")
     return next((e for e in entries if e.point.module.partition(".")[0] == package), None)

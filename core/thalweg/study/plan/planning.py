@@ -92,6 +92,7 @@ def _resolve(items: list[Item], find: Callable[[Any], T], name: Callable[[T], st
 
 
 def _problem(given: Any) -> Problem:
+    """Look up a problem, with a word for the two usual slips: no bounds, and a missing -a."""
     if is_bounded_function(given):
         return Problem(*given)
     if callable(given) and not isinstance(given, Problem):
@@ -119,6 +120,7 @@ def _stand_in(problem: Problem, item: Item) -> FileFunction | None:
 
 
 def _check(settings: Settings, problems: dict[str, Problem], algorithms: int) -> None:
+    """Refuse settings that do not suit these problems."""
     if (total := settings.runs * len(problems) * algorithms) > _MOST_RUNS:
         raise InputError(f"The study has {total:,} runs, and may have {_MOST_RUNS:,}. Split it.")
     for label, problem in problems.items():

@@ -88,6 +88,7 @@ def _text(given: Any) -> Any:
 
 
 def _study_file(problems: list[Item]) -> Path | None:
+    """Return the study file among the problems, if any. One with "=" is an option's value."""
     for spec, _, _ in problems:
         if isinstance(spec, str) and spec.lower().endswith(".toml") and "=" not in Path(spec).name:
             if len(problems) > 1:
@@ -112,6 +113,7 @@ def _command(problems: list[Item], algorithms: list[Item], flags: Mapping[str, o
 
 
 def _literal(items: list[Item]) -> str:
+    """Return the items as they would be typed in Python."""
     if items[0].label is None:
         return repr([item.given for item in items])
     return repr({item.label: item.given for item in items})

@@ -52,6 +52,7 @@ def read_study_file(path: Path) -> StudyFile:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    """Return a file's TOML, or say in one line why it cannot be read."""
     try:
         with path.open("rb") as file:
             raw = file.read(_LARGEST_FILE + 1)

@@ -57,6 +57,7 @@ def _problem_charts(problem: ProblemResults) -> Iterator[Chart]:
 
 
 def _convergence(problem: ProblemResults, cost: str) -> dict[str, curves.Curves]:
+    """Return the curves of each algorithm that has a run which did not fail."""
     found = ((s.algorithm, curves.convergence(s, problem.loss, cost)) for s in problem.samples)
     return {name: runs for name, runs in found if runs}
 

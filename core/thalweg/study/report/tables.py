@@ -28,6 +28,7 @@ def results_table(problem: ProblemResults, *, detailed: bool = False) -> Table:
     table.add("algorithm", [sample.algorithm for sample in samples])
 
     def add_medians(measure: Measure) -> None:
+        """Add a column with the best in bold, and for the main measures their intervals."""
         digits = digits_for(problem, measure)
         cells = [figure(sample.median(measure), measure, digits) for sample in samples]
         # Being cheap is no merit in itself, so a cost is stressed only where it ranks.
@@ -85,6 +86,7 @@ def tests_table(ranking: Ranking, title: str) -> Table:
 
 
 def _title(problem: ProblemResults) -> str:
+    """Name a problem with its size and its runs, which differ if the study was cut short."""
     facts, runs = problem.facts, sorted({len(sample) for sample in problem.samples}) or [0]
     span = f"{runs[0]} to " if len(runs) > 1 else ""
     details = f"{counted(facts.dimension, 'variable')}, budget {facts.budget:,}"

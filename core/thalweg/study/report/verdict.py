@@ -51,6 +51,7 @@ def _on_problem(problem: ProblemResults) -> list[str]:
 
 
 def _on_measure(problem: ProblemResults, ranking: ProblemRanking) -> str:
+    """Say who is first by one measure, with the figure and what the tests make of it."""
     measure, sample, tied = ranking.measure, ranking.samples[ranking.first], ranking.tied_first
     title = "distance from the optimum" if measure.title == "distance" else measure.title
     to_goal = measure.name in COSTS and problem.goal is not None
@@ -74,6 +75,11 @@ def _on_measure(problem: ProblemResults, ranking: ProblemRanking) -> str:
 
 
 def _overall(ranking: OverallRanking, problems: Sequence[ProblemResults]) -> list[str]:
+    """Say who is first across problems.
+
+    A mean rank over fewer problems is no fair match for one over all, so where the first placed
+    missed some, the best of those that missed none is named too.
+    """
     ranks, first = ranking.mean_ranks, ranking.first
     title, *others = {problem.measure.title for problem in problems}
     merit = f"the best mean rank{'' if others else f' by {title}'} ({ranks[first]:.2f})"
@@ -116,5 +122,6 @@ def _not_apart(ranking: Ranking) -> str:
 
 
 def _too_few(ranking: Ranking, unit: str) -> list[str]:
+    """Return a sentence if not even a clean sweep could show a difference, else none."""
     need = f"{len(ranking.order)} algorithms need {ranking.needed} or more"
     return [f"Too few {unit}s to tell: {need}."] if ranking.too_few else []
