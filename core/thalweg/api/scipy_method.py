@@ -18,7 +18,8 @@ from thalweg.problems.space import Space
 from thalweg.result import Progress, Result, Stop
 
 _ALIASES = {"maxfev": "budget", "maxfun": "budget", "maxiter": "iterations", "disp": "progress"}
-_UNUSED = ("hess", "hessp", "tol")
+_ALIASES |= {"tol": "tolerance"}
+_UNUSED = ("hess", "hessp")
 _STOPPED_BY_CALLBACK = 99  # SciPy's status
 
 
@@ -26,7 +27,7 @@ def scipy_method(algorithm: lookup.AlgorithmLike = "auto", **defaults: Any) -> C
     """Return a method for `scipy.optimize.minimize(f, x0, method=scipy_method("pso"))`.
 
     SciPy's `options`, like `defaults` here, are keywords of `thalweg.minimize`; `maxfev`, `maxfun`,
-    `maxiter` and `disp` are understood too. `tol`, `hess` and `hessp` are not used. As with SciPy's
+    `maxiter`, `tol` and `disp` are understood too. `hess` and `hessp` are not used. As with SciPy's
     own methods, the callback follows each iteration, a start outside the bounds is moved inside,
     and a run that `maxiter` or the callback ends is no success.
     """

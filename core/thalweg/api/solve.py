@@ -33,20 +33,20 @@ def solve(
 ) -> Result:
     """Run an algorithm on a problem, resuming from the journal if there is one."""
     check_fit(algorithm, problem)
-    budget = settings.budget or problem.default_budget
+    terms = settings.terms(problem.default_budget)
     with contextlib.ExitStack() as stack:
         journal, seed = None, settings.seed
         if settings.journal is not None:
             journal = stack.enter_context(contextlib.closing(Journal(settings.journal)))
             seed = (journal.header or {}).get("seed") if seed is None else seed
         seed = secrets.randbelow(2**31) if seed is None else seed
-        callback = stack.enter_context(_reporter(problem.name, budget, settings))
-        settings = attrs.evolve(settings, seed=seed, budget=budget, callback=callback)
+        callback = stack.enter_context(_reporter(problem.name, terms.budget, settings))
+        settings = attrs.evolve(settings, seed=seed, callback=callback)
         if journal is None:
             return Driver(problem, algorithm, settings, None, between).run()
         rechecks = _resume(journal, problem, algorithm, settings)
         while True:
-            with contextlib.closing(Replay(journal, budget, settings.at_once, rechecks)) as replay:
+            with contextlib.closing(Replay(journal, terms, rechecks)) as replay:
                 with contextlib.suppress(Diverged):
                     return Driver(problem, algorithm, settings, replay, between).run()
                 journal.append({"restart": True})

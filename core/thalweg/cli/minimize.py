@@ -112,7 +112,9 @@ def command(
             Path(journal).write_bytes(b"")
         if settings["budget"] is None:
             allowed = problem.default_budget
-            terminal.note(f"{problem.name} with {algorithm}: a budget of {allowed:,} evaluations.")
+            terminal.note(
+                f"{problem.name} with {algorithm}: a budget of at most {allowed:,} evaluations."
+            )
         try:
             if problem.residuals:
                 result = fit(problem, chosen, False, settings)

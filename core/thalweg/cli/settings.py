@@ -13,7 +13,7 @@ from thalweg.evaluation.settings import Settings
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _FOR_PYTHON = ("callback", "progress")
-_USUAL = ("budget", "goal", "seconds", "seed")
+_USUAL = ("budget", "goal", "tolerance", "seconds", "seed")
 
 
 def with_settings(command: Command) -> Command:

@@ -45,7 +45,10 @@ class Gate:
         self.problem, self.adapter, self.replay, space = problem, adapter, replay, problem.space
         everywhere = np.full(space.dimension, np.inf)
         self.domain = space.box if adapter is None else Box(-everywhere, everywhere)
-        self.ledger = Ledger(settings.budget or problem.default_budget)
+        self.terms = settings.terms(problem.default_budget)
+        self.is_noisy = problem.noisy
+        """As the user has declared, or as an algorithm has found out."""
+        self.ledger = Ledger(self.terms.budget)
         self.admission = Admission(self.domain, self.ledger)
         self.cache = Cache(space, bool(space.integral.any()) and not problem.noisy)
         self.evaluator = Evaluator(problem, adapter, settings, replay.record if replay else None)
@@ -146,7 +149,7 @@ class Gate:
         ledger, replay, known = self.ledger, self.replay, None
         if replay is not None:
             known = replay.recall(request, points, ledger.spent)
-            ledger.budget = replay.budget
+            self.terms, ledger.budget = replay.terms, replay.terms.budget
         if is_too_long := len(points) > ledger.room:
             if (count := int(ledger.room)) < 1:
                 raise ledger.out_of_room(1)

@@ -40,6 +40,8 @@ class Ledger:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.spent: float = 0
+        self.reserved = 0
+        """Of the budget, what no search may spend."""
         self.nfev = self.njev = self.nit = self.failures = 0
         self.limits: list[Limit] = []
         self.stop: Stop | None = None
@@ -56,9 +58,15 @@ class Ledger:
     @property
     def room(self) -> float:
         """What may still be spent within the budget and every limit."""
+        end = self.budget - self.reserved
         if not self.limits:
-            return self.budget - self.spent
-        return min(self.budget, *(limit.end for limit in self.limits)) - self.spent
+            return end - self.spent
+        return min(end, *(limit.end for limit in self.limits)) - self.spent
+
+    @property
+    def unspent(self) -> float:
+        """The same without regard to limits."""
+        return self.budget - self.reserved - self.spent
 
     @property
     def stage(self) -> str | None:
@@ -130,6 +138,6 @@ class Ledger:
     def out_of_room(self, cost: float) -> Halt:
         """Return what to raise when `cost` is too much: it ends the outermost limit in the way."""
         for limit in self.limits:
-            if self.spent + cost > limit.end < self.budget:
+            if self.spent + cost > limit.end < self.budget - self.reserved:
                 return Halt(Stop.BUDGET, limit)
         return self.end_run(Stop.BUDGET)

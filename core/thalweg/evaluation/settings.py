@@ -9,6 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from thalweg.errors import InputError
+from thalweg.journal.replay import Terms
 from thalweg.options import argument, option
 from thalweg.parallel.pool import count_workers
 from thalweg.result import Progress
@@ -36,9 +37,15 @@ class Settings:
     """The one list of a run's settings: the keywords of `minimize` and the flags of its command."""
 
     budget: int | None = option(
-        None, "The most evaluations; by default 1,000 × (variables + 1).", ge=1
+        None,
+        "Evaluations to spend. Without it, a search may stop when it is done, and has at most "
+        "1,000 × (variables + 1).",
+        ge=1,
     )
     goal: float | None = option(None, "Stop at a value this good.")
+    tolerance: float | None = option(
+        None, "Stop at gains below this share of max(|value|, 1).", ge=0, lt=math.inf
+    )
     seconds: float | None = option(None, "Start no evaluation after this time.", gt=0)
     seed: int | None = option(None, "Repeat a run. An omitted seed is drawn and reported.", ge=0)
     workers: int | Executor = argument(
@@ -72,8 +79,8 @@ class Settings:
         if self.journal is not None and not isinstance(self.journal, str | os.PathLike):
             raise InputError(f"journal must be a file's path, not {self.journal!r:.60}.")
 
-    @property
-    def at_once(self) -> int:
-        """The batch that algorithms are told of. They draw whole ones, so the budget caps it."""
-        batch = self.batch or count_workers(self.workers)
-        return min(batch, self.budget or batch)
+    def terms(self, default_budget: int) -> Terms:
+        """Return what an algorithm plans by. It draws whole batches, so the budget caps them."""
+        budget = self.budget or default_budget
+        batch = min(self.batch or count_workers(self.workers), budget)
+        return Terms(budget, batch, self.budget is not None)

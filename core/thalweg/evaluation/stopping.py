@@ -16,8 +16,7 @@ Rule: TypeAlias = Callable[[Gate], Stop | None]
 def stopping_rules(gate: Gate, settings: Settings) -> list[Rule]:
     """Return the rules that apply to a run, so that it pays for no others. The first wins."""
     problem, rules = gate.problem, []
-    # A lucky draw would pass for the goal, so a noisy run is judged by its final mean alone.
-    if settings.goal is not None and not problem.noisy:
+    if settings.goal is not None:
         rules.append(_at_goal(problem.sign * settings.goal))
     if gate.adapter is not None:
         rules.append(_adapter_is_done)
@@ -46,7 +45,11 @@ def calling_back(callback: Callable[[Progress], object]) -> Rule:
 
 
 def _at_goal(goal: float) -> Rule:
-    return lambda gate: Stop.GOAL if gate.incumbent.feasible_value <= goal else None
+    def rule(gate: Gate) -> Stop | None:
+        # A lucky draw would pass for the goal, so a noisy run is judged by its final mean alone.
+        return Stop.GOAL if gate.incumbent.feasible_value <= goal and not gate.is_noisy else None
+
+    return rule
 
 
 def _adapter_is_done(gate: Gate) -> Stop | None:

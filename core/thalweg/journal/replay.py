@@ -8,6 +8,7 @@ import collections
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,19 @@ class Diverged(BaseException):
     """The run no longer asks for what the journal holds."""
 
 
+class Terms(NamedTuple):
+    """The settings that an algorithm plans by, and that may change between two launches."""
+
+    budget: int
+    batch: int
+    has_budget: bool = True
+
+    @classmethod
+    def of(cls, record: Record) -> "Terms":
+        """Read a journal's line."""
+        return cls(**{name: record[name] for name in cls._fields if name in record})
+
+
 def stored_values(journal: Journal) -> Iterator[tuple[Vector, Evaluations]]:
     """Yield each point at which the objective was evaluated, with what it gave."""
     for record in journal.records():
@@ -32,19 +46,19 @@ def stored_values(journal: Journal) -> Iterator[tuple[Vector, Evaluations]]:
 class Replay:
     """One pass over a journal, and the recording of what comes after.
 
-    `budget` and `batch` are those in force: the recorded ones until the journal runs out, and
+    `terms` are those in force: the recorded ones until the journal runs out, and
     from then on the ones that were asked for now.
     """
 
-    def __init__(self, journal: Journal, budget: int, batch: int, rechecks: int) -> None:
+    def __init__(self, journal: Journal, terms: Terms, rechecks: int) -> None:
         self._journal, self.rechecks = journal, rechecks
-        self._wanted = (budget, batch)
+        self._wanted = terms
         self.restarts = sum("restart" in record for record in journal.records())
         self._records = (record for record in journal.records() if "source" not in record)
         self.reused = 0
         self._number = 0
         self._next: Record | None = None
-        self.budget, self.batch = self._wanted
+        self.terms = terms
 
     @property
     def is_pending(self) -> bool:
@@ -63,11 +77,11 @@ class Replay:
                     self.reused += 1
                     yield record.get("request", "value"), np.array(record["x"]), _answer(record)
         if (first := next(self._records, None)) is None:
-            self._journal.append({"n": 0, "budget": self.budget, "batch": self.batch})
+            self._journal.append({"n": 0, **self.terms._asdict()})
         elif "budget" not in first:
             raise Diverged
         else:
-            self.budget, self.batch = first["budget"], first["batch"]
+            self.terms = Terms.of(first)
             self._next = next(self._records, None)
 
     def recall(self, request: Request, points: Matrix, spent: float) -> dict[int, Part]:
@@ -81,18 +95,17 @@ class Replay:
         while self._next is not None and self._next["n"] <= self._number:
             record, self._next = self._next, next(self._records, None)
             if "budget" in record:
-                self.budget, self.batch = record["budget"], record["batch"]
+                self.terms = Terms.of(record)
             elif waiting := rows[record.get("request", "value"), *record["x"]]:
                 answers[waiting.pop()] = _answer(record)
             else:
                 raise Diverged
         if self._next is None:
-            budget, batch = self._wanted
             # A smaller budget cannot take back what is finished.
-            wanted = max(budget, int(spent) + len(answers)), batch
-            if wanted != (self.budget, self.batch):
-                self.budget, self.batch = wanted
-                self._journal.append({"n": self._number, "budget": wanted[0], "batch": wanted[1]})
+            budget = max(self._wanted.budget, int(spent) + len(answers))
+            if (wanted := self._wanted._replace(budget=budget)) != self.terms:
+                self.terms = wanted
+                self._journal.append({"n": self._number, **wanted._asdict()})
         self.reused += len(answers)
         return answers
 

@@ -47,7 +47,7 @@ class Audit:
     def before(self, cost: float) -> None:
         """Make the checks now if a request of this cost would leave too little for them."""
         ledger = self._gate.ledger
-        is_last_chance = ledger.budget - ledger.spent - cost < _AUDIT_COST
+        is_last_chance = ledger.unspent - cost < _AUDIT_COST
         if is_last_chance and _AUDIT_SHARE * ledger.spent >= _AUDIT_COST:
             self.conclude()
 
@@ -65,7 +65,7 @@ class Audit:
         Only a fall counts: at a kink, every subgradient understates the rise on either side.
         """
         gate, ledger = self._gate, self._gate.ledger
-        if not (self._has_derivatives and ledger.njev):
+        if gate.is_noisy or not (self._has_derivatives and ledger.njev):
             return None
         x, here = self._incumbent.best.x, self._incumbent.evaluation
         assert here is not None

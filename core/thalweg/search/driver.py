@@ -88,15 +88,16 @@ class Driver:
         gate, ledger, incumbent = self.gate, self.ledger, self.gate.incumbent
         region, evaluation = self._begin()
         start, self._oversight = region.start, Oversight(gate, region)
-        task = Task(gate, region, self._oversight, self._finalists, self._settings.at_once)
+        task = Task(gate, region, self._oversight, self._finalists, self._settings.tolerance)
         while True:
-            budget = ledger.budget
+            budget, had_budget = ledger.budget, gate.terms.has_budget
             gate.cache.offer_start(start, evaluation)
             with contextlib.suppress(Halt), self._finalists.reserving():
                 self._search(task, start, self._oversight)
             # A search that planned for a journal's earlier budget ends with it, and starts again.
-            has_grown = ledger.budget > budget and ledger.spent >= 0.9 * budget and ledger.room >= 1
-            if not has_grown or ledger.stop not in (None, Stop.BUDGET):
+            has_grown = ledger.budget > budget and ledger.spent >= 0.9 * budget
+            is_wanted = has_grown or (gate.terms.has_budget and not had_budget)
+            if not is_wanted or ledger.room < 1 or ledger.stop not in (None, Stop.BUDGET):
                 break
             ledger.stop = None
             if incumbent.evaluation is not None:
@@ -110,7 +111,8 @@ class Driver:
             for request, point, part in replay.backlog():
                 kept = gate.evaluator.join(request, [part])
                 gate.count(request, space.position(point)[None], point[None], kept)
-            ledger.budget = max(replay.budget, math.ceil(ledger.spent))
+            gate.terms = replay.terms
+            ledger.budget = max(replay.terms.budget, math.ceil(ledger.spent))
         start = gate.incumbent.best.x
         if (evaluation := gate.incumbent.evaluation) is None:
             evaluation = gate.spend(start[None], True, self._point[None])

@@ -16,6 +16,7 @@ from thalweg.problems.evaluations import Evaluations
 from thalweg.result import Stop
 
 SHARE = 0.2  # Of the budget, and of the time.
+_UNDECLARED_SHARE = 0.1  # Of what is left when an algorithm comes upon noise.
 _KEPT = 32  # Best draws, and latest points.
 _VERDICT_SHARE = 0.3  # Of the reserve, for the winner's own mean.
 _MOST_DRAWS = 5000
@@ -42,34 +43,47 @@ class Finalists:
         self._scores = np.empty((0, 2))
         self.nominee: Vector | None = None
         self.verdict: Verdict | None = None
-        if gate.problem.noisy:
+        self._spread: float | None = None
+        if gate.is_noisy:
             gate.watchers.append(self._watch)
 
     @property
     def note(self) -> str:
         """What a result's message must say of the value."""
+        found = ""
+        if self._spread is not None:
+            found = f"The objective proved noisy, by about {self._spread:.2g}. "
         if self.verdict is not None:
-            return f"The value is the mean of {self.verdict.draws:,} fresh draws."
-        return "The value is one noisy draw, and so is likely too good." if len(self._best) else ""
+            return f"{found}The value is the mean of {self.verdict.draws:,} fresh draws."
+        return f"{found}The value is one noisy draw, and so is likely too good." * bool(
+            len(self._best)
+        )
+
+    def discover(self, spread: float) -> None:
+        """Treat the run as noisy from here on."""
+        gate, incumbent = self._gate, self._gate.incumbent
+        if not gate.is_noisy:
+            gate.is_noisy, gate.cache.is_discrete, self._spread = True, False, spread
+            gate.watchers.append(self._watch)
+            gate.ledger.reserved += _reserve(int(gate.ledger.unspent), _UNDECLARED_SHARE)
+            if incumbent.evaluation is not None:
+                self._watch(incumbent.best.x[None], incumbent.point[None], incumbent.evaluation)
 
     @contextlib.contextmanager
     def reserving(self) -> Iterator[None]:
         """Keep draws back from the search inside the block, and then spend them on the verdict."""
-        ledger = self._gate.ledger
-        if not self._gate.problem.noisy:
+        gate, ledger = self._gate, self._gate.ledger
+        ledger.reserved = _reserve(ledger.remaining) if gate.is_noisy else 0
+        with contextlib.suppress(Halt):
             yield
+        draws, ledger.reserved = ledger.reserved, 0
+        if not gate.is_noisy or ledger.stop in (Stop.ERROR, Stop.CALLBACK):
             return
-        draws = _reserve(ledger.remaining)
-        with contextlib.suppress(Halt), ledger.limit(ledger.remaining - draws):
-            yield
-        if ledger.stop in (Stop.ERROR, Stop.CALLBACK):
-            ledger.check()
-        if (stop := ledger.stop) is Stop.SECONDS:
+        if (stop := ledger.stop) is Stop.SECONDS or not gate.terms.has_budget:
             draws = min(draws, _reserve(int(ledger.spent)))
-        ledger.stop, self._gate.evaluator.deadline = None, math.inf
+        ledger.stop, gate.evaluator.deadline = None, math.inf
         self.verdict = self._decide(min(draws, ledger.remaining))
         ledger.stop = ledger.stop or stop
-        ledger.check()
 
     def _watch(self, positions: Matrix, _: Matrix, evaluations: Evaluations) -> None:
         valid = evaluations.values < math.inf
@@ -116,8 +130,8 @@ class Finalists:
         return entrants[np.sort(firsts)[:size]]
 
 
-def _reserve(remaining: int) -> int:
-    return min(max(int(SHARE * remaining), 2), _MOST_DRAWS, remaining)
+def _reserve(remaining: int, share: float = SHARE) -> int:
+    return min(max(int(share * remaining), 2), _MOST_DRAWS, remaining)
 
 
 def _mean(draws: Evaluations) -> Evaluations:

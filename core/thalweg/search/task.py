@@ -55,7 +55,7 @@ class Task:
         categorical: Those of them whose values have no order.
         rng: The only source of randomness that an algorithm may use.
         offers: What the problem has, in the words of `needs`.
-        noisy: Whether one point may give different values.
+        precision: The gain, as a share of max(|value|, 1), below which the user would rather stop.
         has_constraints: Whether there are constraints.
         has_start: Whether `x0` is the user's own guess.
         rows: The rows of data behind a mini-batch gradient, else 0.
@@ -64,10 +64,15 @@ class Task:
     """
 
     def __init__(
-        self, gate: Gate, region: Region, oversight: Oversight, finalists: Finalists, batch: int
+        self,
+        gate: Gate,
+        region: Region,
+        oversight: Oversight,
+        finalists: Finalists,
+        precision: float | None,
     ) -> None:
         problem, adapter, space = gate.problem, gate.adapter, gate.problem.space
-        self._gate, self._ledger, self._region, self._batch = gate, gate.ledger, region, batch
+        self._gate, self._ledger, self._region = gate, gate.ledger, region
         self._oversight, self._finalists = oversight, finalists
         self._derivatives, self._constraints = oversight.derivatives, oversight.constraints
         self.dimension = space.dimension
@@ -78,7 +83,7 @@ class Task:
         self.categorical: Mask = space.categorical.copy()
         self.rng = region.rng
         self.offers = problem.offers
-        self.noisy = problem.noisy
+        self.precision = precision
         self.has_constraints = bool(problem.constraints)
         self.has_start = problem.x0 is not None
         self.rows = adapter.rows if adapter else 0
@@ -105,7 +110,21 @@ class Task:
     @property
     def batch(self) -> int:
         """How many points can be evaluated at once."""
-        return self._batch if self._gate.replay is None else self._gate.replay.batch
+        return self._gate.terms.batch
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether the user chose the budget. If not, return once more search is unlikely to pay."""
+        return self._gate.terms.has_budget
+
+    @property
+    def noisy(self) -> bool:
+        """Whether one point may give different values."""
+        return self._gate.is_noisy
+
+    def report_noise(self, spread: float) -> None:
+        """Say that repeats of a point differ by about `spread`. The run is noisy from then on."""
+        self._finalists.discover(spread)
 
     def evaluate(self, X: ArrayLike) -> Evaluations:
         """Return all that each row of an `(n, D)` batch gives: value, constraints and residuals."""

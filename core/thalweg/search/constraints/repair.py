@@ -44,7 +44,7 @@ class Repair:
         ledger = self._gate.ledger
         if misses := self._feasibility.near_misses(self._incumbent.feasible_value):
             price = _USUAL_STEPS + (0 if self._knows_slopes(misses[0].x) else len(self._scale))
-            left = ledger.budget - ledger.spent
+            left = ledger.unspent
             is_last_chance = left - cost < len(misses) * price + _USUAL_STEPS and left >= price
             is_due = ledger.spent - self._repaired_at >= _SPACING * price
             if is_last_chance or (is_watching and is_due):
