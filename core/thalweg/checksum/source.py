@@ -6,6 +6,7 @@ import functools
 import linecache
 import os
 import site
+import sys
 import sysconfig
 import types
 from collections.abc import Iterator
@@ -132,5 +133,5 @@ def _parse(source: str) -> ast.Module:
 @functools.cache
 def _library_folders() -> tuple[str, ...]:
     installed = [*site.getsitepackages(), site.getusersitepackages()]
-    core = str(Path(__file__).parents[1]) + os.sep  # Also where it is installed as editable.
+    core = sys.modules["thalweg"].__path__[0] + os.sep  # Also where it is installed as editable.
     return ("<frozen", sysconfig.get_path("stdlib"), core, *installed)
