@@ -20,9 +20,11 @@ from thalweg.files import printable, to_json
 JsonFlag: TypeAlias = Annotated[
     bool, typer.Option("--json", help="Print one JSON document in place of the tables.")
 ]
+"""The annotation of a command's `--json` flag."""
 ForceFlag: TypeAlias = Annotated[
     bool, typer.Option("--force", help="Replace a file that is not this command's own output.")
 ]
+"""The annotation of a command's `--force` flag; see `thalweg.files.check_output`."""
 
 _FIGURE = re.compile(r"[\W\d]*\d[\W\de]*(?:\s?[a-zµ%]{1,3})?")
 _NO_FIGURE = ("", "-", "–", "—", "n/a", "nan", "inf", "-inf")

@@ -24,7 +24,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run a command line. Return 0 if done, 1 if it failed, 2 on bad input, 130 on Ctrl-C."""
     arguments = arguments or ["--help"]
     try:
-        status = _application(arguments[0])(arguments, "thalweg", standalone_mode=False)
+        status = application(arguments[0])(arguments, "thalweg", standalone_mode=False)
     except typer.TyperException as error:
         return _fail(error.format_message(), error.exit_code)
     except ThalwegError as error:
@@ -39,7 +39,8 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
-def _application(first_word: str) -> typer.Typer:
+def application(first_word: str) -> typer.Typer:
+    """Return the command that `first_word` names, or all of them if it is a flag."""
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from thalweg.errors import InputError
 
 Options: TypeAlias = Mapping[str, str | list[str]]
+"""The options of a spec, still as text. A repeated key has a list."""
 
 _KEY = r"[A-Za-z_][\w-]*"
 _QUOTED = r"\"[^\"]*\"|'[^']*'"

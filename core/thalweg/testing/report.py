@@ -32,10 +32,12 @@ class Report:
 
     @property
     def failures(self) -> list[Finding]:
+        """The findings of the checks that failed."""
         return [finding for finding in self.findings if finding.status == "failed"]
 
     @property
     def passed(self) -> bool:
+        """Whether no check failed."""
         return not self.failures
 
     @property
