@@ -7,7 +7,7 @@ import attrs
 from thalweg.arrays import Vector
 from thalweg.options import option
 from thalweg.search.algorithms import Composite, algorithm_name
-from thalweg.search.constraints.merit import Handling
+from thalweg.search.merit import Handling
 from thalweg.search.task import Algorithm, Search, Task
 
 

@@ -13,7 +13,7 @@ from thalweg.numerics.dense import DenseModels
 from thalweg.numerics.differences import Differences
 from thalweg.numerics.linearization import Linearization
 from thalweg.problems.evaluations import Evaluations
-from thalweg.search.constraints.merit import Merit
+from thalweg.search.merit import Merit
 from thalweg.search.region import Region
 
 

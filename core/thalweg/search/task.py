@@ -17,7 +17,7 @@ from thalweg.problems.evaluations import Evaluations
 from thalweg.problems.space import Box
 from thalweg.result import Stop
 from thalweg.search.algorithms import check_fit
-from thalweg.search.constraints.merit import Handling, Merit
+from thalweg.search.merit import Handling, Merit
 from thalweg.search.noise import Finalists
 from thalweg.search.oversight import Oversight
 from thalweg.search.region import Region

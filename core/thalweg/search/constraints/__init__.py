@@ -1,1 +1,1 @@
-"""Constraint handling: merits for algorithms that know no constraints, and the repair."""
+"""Constraint handling: rounds on a merit for algorithms that know none, and the repair."""

@@ -7,9 +7,9 @@ from thalweg.arrays import Vector
 from thalweg.evaluation.gate import Gate
 from thalweg.problems.evaluations import Evaluations
 from thalweg.result import Stop
-from thalweg.search.constraints.merit import MERITS, Handling, Lagrangian, Merit
 from thalweg.search.constraints.repair import Repair
 from thalweg.search.derivatives import Derivatives
+from thalweg.search.merit import MERITS, Handling, Lagrangian, Merit
 from thalweg.search.region import Region
 
 _ROUND_SHARE = 0.6  # Of what is left: the first rounds find the place, and later ones refine it.
