@@ -261,7 +261,7 @@ def prose(docstring):
         return f"{section[1]}:\n\n" + "\n".join(items) + "\n"
 
     # Blocks marked `python` or `console` are run as the manual's examples, and these are not.
-    text = inspect.cleandoc(docstring or "").replace("```python", "```py")
+    text = inspect.cleandoc(docstring or "").replace("```python", "```text")
     return SECTION.sub(listed, text.replace("```console", "```sh")).strip()
 
 
@@ -275,7 +275,7 @@ def item(name, docstring=""):
 def code(line):
     """Return a signature as a block of code."""
     lines = textwrap.wrap(line, 100, subsequent_indent="    ", break_on_hyphens=False)
-    return "\n".join(["```py", *lines, "```"])
+    return "\n".join(["```text", *lines, "```"])
 
 
 def table(header, rows):
