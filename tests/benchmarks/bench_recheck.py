@@ -8,8 +8,9 @@ import sys
 import numpy as np
 
 import thalweg
-from thalweg.evaluation.recheck import gather, recheck
+from thalweg.evaluation.recheck import recheck
 from thalweg.evaluation.settings import Settings
+from thalweg.evaluation.witnesses import choose_witnesses
 from thalweg.problems.calls import Answer
 
 SQUARE = [(-1, 1)] * 2
@@ -40,7 +41,7 @@ def trial(noise, seed):
         return value
 
     thalweg.minimize(f, SQUARE, algorithm=["pso", "de"][seed % 2], budget=120, seed=seed)
-    evidence, settings = gather(stored, maximize=False), Settings(seed=seed)
+    evidence, settings = choose_witnesses(stored, maximize=False), Settings(seed=seed)
     findings = [recheck(thalweg.Problem(f, SQUARE, noisy=n), settings, evidence) for n in (0, 1)]
     centre[0] = -0.5
     return [*findings, recheck(thalweg.Problem(f, SQUARE), settings, evidence)]

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 import attrs
 
 from thalweg.errors import ReplayWarning
-from thalweg.evaluation.recheck import gather, recheck
+from thalweg.evaluation.recheck import recheck
 from thalweg.evaluation.settings import Settings
 from thalweg.evaluation.stopping import Rule
+from thalweg.evaluation.witnesses import choose_witnesses
 from thalweg.journal import identity
 from thalweg.journal.file import Journal
 from thalweg.journal.replay import Diverged, Replay, stored_values
@@ -68,8 +69,9 @@ def _resume(journal: Journal, problem: Problem, algorithm: Algorithm, settings: 
         if recorded not in (None, source):
             raise identity.changed(journal, "its source, command or data is not the same")
         can_be_asked = not isinstance(problem, ToldProblem)
-        if can_be_asked and (evidence := gather(stored_values(journal), problem.maximize)):
-            change, calls = recheck(problem, settings, evidence)
+        stored = stored_values(journal) if can_be_asked else ()
+        if witnesses := choose_witnesses(stored, problem.maximize):
+            change, calls = recheck(problem, settings, witnesses)
             if change:
                 raise identity.changed(journal, change)
     if recorded != source:

@@ -10,8 +10,8 @@ import numpy as np
 
 from thalweg.arrays import Matrix, Vector
 from thalweg.evaluation.gate import Gate
-from thalweg.evaluation.recheck import Evidence, gather
 from thalweg.evaluation.settings import Settings
+from thalweg.evaluation.witnesses import Witnesses, choose_witnesses
 from thalweg.files import to_json
 from thalweg.problems.evaluations import Evaluations, Layout
 from thalweg.problems.problem import Problem
@@ -65,7 +65,8 @@ class Opening(Driver):
             for row, point in enumerate(points)
         )
         trace = None if result.stop is Stop.SECONDS else self.trace()
-        return to_json({"witnesses": gather(evaluations, problem.maximize), "trace": trace})
+        witnesses = choose_witnesses(evaluations, problem.maximize)
+        return to_json({"witnesses": witnesses, "trace": trace})
 
     def _watch(self, _: Matrix, points: Matrix, evaluations: Evaluations) -> None:
         self._batches.append((points.copy(), evaluations[:]))
@@ -82,13 +83,13 @@ class Opening(Driver):
         return Stop.CALLBACK if self._alone else None
 
 
-def read_record(text: str) -> tuple[Evidence | None, list[float] | None]:
+def read_record(text: str) -> tuple[Witnesses | None, list[float] | None]:
     """Return the witnesses and the trace of `Opening.record`."""
     record: dict[str, Any] = json.loads(text)
     if record["witnesses"] is None:
         return None, record["trace"]
     points, rows, layout, scale, has_failures = record["witnesses"]
-    evidence = Evidence(
+    evidence = Witnesses(
         np.array(points), np.array(rows), Layout(*layout), np.array(scale), has_failures
     )
     return evidence, record["trace"]
