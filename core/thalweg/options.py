@@ -1,5 +1,6 @@
 """Options: declared once as attrs fields, then checked, parsed from text and described."""
 
+import contextlib
 import math
 import numbers
 import operator
@@ -31,6 +32,7 @@ _TYPE_WORDS = {
     str: "text",
     types.NoneType: "none",
 }
+_UNREADABLE = (TypeError, ValueError, KeyError, OverflowError)
 
 
 class OptionInfo(NamedTuple):
@@ -144,7 +146,7 @@ def _read(cls: type, field: "attrs.Attribute[Any]", value: object, converted: bo
             for name, limit in field.metadata.get("limits", {}).items():
                 if isinstance(item, numbers.Real) and not _LIMITS[name][0](item, limit):
                     raise ValueError
-    except (TypeError, ValueError, KeyError, OverflowError):
+    except _UNREADABLE:
         if isinstance(value, list) and typing.get_origin(kind) is not tuple:
             raise InputError(f"{field.alias} takes one value, but is given {len(value)}.") from None
         raise InputError(f"{field.alias} must be {_accepts(kind, field)}, not {value!r}.") from None
@@ -152,17 +154,15 @@ def _read(cls: type, field: "attrs.Attribute[Any]", value: object, converted: bo
 
 
 def _coerce(kind: Any, value: Any) -> Any:
-    """Return `value` as a `kind`, reading text, or raise a built-in exception."""
+    """Return `value` as a `kind`, reading text, or raise one of `_UNREADABLE`."""
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin in (typing.Union, types.UnionType):
         if value is None and types.NoneType in parts:
             return None
         # Text fits `str` always, so that goes last.
         for part in sorted(parts, key=lambda part: part is str):
-            try:
+            with contextlib.suppress(*_UNREADABLE):
                 return _coerce(part, value)
-            except (TypeError, ValueError, KeyError, OverflowError):
-                continue
         raise ValueError
     if origin is Literal:
         return {str(part).casefold(): part for part in parts}[str(value).casefold()]

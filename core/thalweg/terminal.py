@@ -28,7 +28,8 @@ ForceFlag: TypeAlias = Annotated[
 
 _FIGURE = re.compile(r"[\W\d]*\d[\W\de]*(?:\s?[a-zµ%]{1,3})?")
 _NO_FIGURE = ("", "-", "–", "—", "n/a", "nan", "inf", "-inf")
-_NARROWEST_TEXT = 10
+_NARROWEST_TEXT = 10  # Folded to fewer columns than this, text can no longer be read.
+_LARGEST_IN_FULL = 1e7  # Past seven digits, an exponent is easier to read.
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -37,7 +38,7 @@ def number(value: float | None, digits: int = 4) -> str:
         return "–"
     if isinstance(value, numbers.Integral):
         return f"{value:,}"
-    if math.isfinite(value) and 10**digits <= abs(value) < 1e7:
+    if math.isfinite(value) and 10**digits <= abs(value) < _LARGEST_IN_FULL:
         return f"{value:,.0f}"
     return f"{value:.{digits}g}"
 

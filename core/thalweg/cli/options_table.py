@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from thalweg import terminal
 from thalweg.options import describe_options
 
+_WIDEST_PROSE = 100  # Columns; longer lines are hard to read.
+
 
 def show_options(facts: Mapping[str, object], owner: object, as_json: bool) -> None:
     """Print a name and its description, then the options that `owner` declares."""
@@ -14,7 +16,7 @@ def show_options(facts: Mapping[str, object], owner: object, as_json: bool) -> N
     if as_json:
         terminal.print_json({**facts, "options": [option._asdict() for option in options]})
         return
-    width = min(shutil.get_terminal_size().columns, 100)
+    width = min(shutil.get_terminal_size().columns, _WIDEST_PROSE)
     terminal.say(terminal.text(facts["name"], "bold"))
     for paragraph in str(facts["description"]).split("\n\n"):
         is_formula = paragraph.startswith(" ")

@@ -7,7 +7,7 @@ from thalweg.problems.problem import Problem
 from thalweg.result import Result
 from thalweg.terminal import number
 
-_LONGEST_ARRAY = 30
+_LONGEST_ARRAY = 30  # A longer table would push the run's figures off the screen.
 
 
 def show_result(result: Result, problem: Problem) -> None:

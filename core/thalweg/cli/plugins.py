@@ -49,7 +49,7 @@ def list_plugins(
     Example: thalweg plugins list
     """
     entries = [entry for kind in registry.KINDS for entry in registry.entries(kind)]
-    _show([_examine(entry) for entry in _select(entries, names or ())], as_json)
+    _show([_load_row(entry) for entry in _select(entries, names or ())], as_json)
 
 
 @command.command()
@@ -83,9 +83,9 @@ def install(
 
     Example: thalweg plugins install -e ./thalweg-demo
     """
-    _defer_to(toolenv.owner_command(add=packages))
+    _refuse_if_managed(toolenv.owner_command(add=packages))
     changed = installer.install(packages)
-    rows = _examine_afresh(changed) if changed else []
+    rows = _load_in_new_process(changed) if changed else []
     if rows or as_json:
         _show(rows, as_json)
     else:
@@ -105,11 +105,12 @@ def uninstall(
 
     Example: thalweg plugins uninstall thalweg-demo
     """
-    habits = {"-y", "--yes", *installer.EDITABLE_FLAGS}
-    found = sorted({installer.find_package(name) for name in packages if name not in habits})
+    # pip's flags, which users type from habit.
+    ignored = {"-y", "--yes", *installer.EDITABLE_FLAGS}
+    found = sorted({installer.find_package(name) for name in packages if name not in ignored})
     if not found:
         raise InputError("Name the plugin to remove, as in: thalweg plugins uninstall thalweg-demo")
-    _defer_to(toolenv.owner_command(remove=found))
+    _refuse_if_managed(toolenv.owner_command(remove=found))
     installer.uninstall(found)
     if as_json:
         terminal.print_json({"removed": found})
@@ -161,11 +162,11 @@ def _select(entries: list[registry.Entry], names: Sequence[str]) -> list[registr
     return [entry for entry in entries if not wanted or wanted & titles(entry)]
 
 
-def _examine(entry: registry.Entry) -> _Row:
+def _load_row(entry: registry.Entry) -> _Row:
     error = None
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            _try_out(entry)
+            _use_once(entry)
     except PluginError as failure:
         error = describe_error(failure.__cause__ or failure)
     except (Exception, SystemExit) as failure:
@@ -174,7 +175,7 @@ def _examine(entry: registry.Entry) -> _Row:
     return fields | {"error": error}
 
 
-def _try_out(entry: registry.Entry) -> None:
+def _use_once(entry: registry.Entry) -> None:
     """Raise what the first use of an entry would."""
     offered = registry.load(entry)
     if entry.kind == "problem":
@@ -185,7 +186,7 @@ def _try_out(entry: registry.Entry) -> None:
         registry.find(entry.kind, entry.name)
 
 
-def _examine_afresh(packages: list[str]) -> list[_Row]:
+def _load_in_new_process(packages: list[str]) -> list[_Row]:
     """Load packages in a new process: this one cannot see editable installs or upgraded modules."""
     listing = subprocess.run(
         [sys.executable, "-P", "-m", "thalweg", "plugins", "list", "--json", *packages],
@@ -212,7 +213,7 @@ def _show(rows: list[_Row], as_json: bool) -> None:
     )
 
 
-def _defer_to(owner_command: list[str] | None) -> None:
+def _refuse_if_managed(owner_command: list[str] | None) -> None:
     if owner_command:
         terminal.note(
             f"Nothing was changed: {owner_command[0]} manages this environment, and would undo "

@@ -27,6 +27,7 @@ _THREAD_VARIABLES = (
 _NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
 # Growth that is worth the second or so that a new process takes to start.
 _LEAK_BYTES = 500_000_000
+_ORPHAN_CHECK_SECONDS = 0.2  # How long a worker may outlive a parent that was killed.
 
 _installed: Callable[..., Any]
 
@@ -120,5 +121,5 @@ def _call_installed(*arguments: object) -> Any:
 
 def _end_with(parent: int) -> None:
     while os.getppid() == parent:
-        time.sleep(0.2)
+        time.sleep(_ORPHAN_CHECK_SECONDS)
     kill_tree(os.getpid())

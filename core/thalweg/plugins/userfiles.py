@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from thalweg.errors import InputError, describe_error, suggest
+from thalweg.problems.problem import Problem
 
 _REFERENCE = re.compile(r"(.+\.py)(?::(\w*))?")
 
@@ -31,7 +32,7 @@ def load_reference(text: str) -> Any:
         key
         for key, value in vars(module).items()
         if callable(value) and not key.startswith("_")
-        if getattr(value, "__module__", "") in (module.__name__, "thalweg.problems.problem")
+        if getattr(value, "__module__", "") in (module.__name__, Problem.__module__)
     ]
     cause = f'{file} has no "{name}". {suggest(name, own)}' if name else f"Write {file}:NAME. "
     raise InputError(f"{cause}It defines: {', '.join(own) or 'nothing'}.")

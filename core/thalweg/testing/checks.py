@@ -15,12 +15,14 @@ from pathlib import Path
 
 import numpy as np
 
+from thalweg.evaluation.recheck import global_generators_kept
 from thalweg.result import Stop
 from thalweg.testing.landscapes import Landscape, Shape, off_centre
 from thalweg.testing.subject import Fault, Subject
 
-CENTRE_BIAS_LIMIT = 10
-_SOLVED = 1e-8
+_MOST_CENTRE_BIAS = 10  # An order of magnitude, which luck does not give over 20 runs.
+_CLEARLY_UNBIASED = (1 / 3, 2)  # A ratio between these needs no more runs.
+_SOLVED = 1e-8  # Smaller errors count as this one, or their ratios would be ratios of rounding.
 _BOWL = Landscape(off_centre(3))
 _FLAT = Landscape(off_centre(3), "flat")
 _RIPPLES = Landscape(off_centre(3), "ripples")
@@ -29,26 +31,21 @@ _RIPPLES = Landscape(off_centre(3), "ripples")
 def repeatable(subject: Subject) -> None:
     """One seed gives the same points twice."""
     first, second = (subject.run("two runs from one seed", _RIPPLES, 200) for _ in range(2))
-    _expect(
-        np.array_equal(first.points, second.points),
-        "they differ. Draw only from task.rng, and keep no state between runs.",
-    )
+    if not np.array_equal(first.points, second.points):
+        raise Fault("they differ. Draw only from task.rng, and keep no state between runs.")
 
 
 def global_state(subject: Subject) -> None:
     """The global random generators are left alone."""
     legacy = np.random.mtrand._rand
-    saved = legacy.get_state(), random.getstate()
-    # One draw first, or an algorithm that seeds them itself could end just where it ended before.
-    legacy.random(), random.random()
-    before = pickle.dumps((legacy.get_state(), random.getstate()))
-    try:
+    with global_generators_kept():
+        # One draw first, or an algorithm that seeds them could end just where it ended before.
+        legacy.random(), random.random()
+        before = pickle.dumps((legacy.get_state(), random.getstate()))
         subject.run("a bowl", _BOWL, 200)
         after = pickle.dumps((legacy.get_state(), random.getstate()))
-    finally:
-        legacy.set_state(saved[0])
-        random.setstate(saved[1])
-    _expect(before == after, "it used np.random or random. Draw from task.rng.")
+    if before != after:
+        raise Fault("it used np.random or random. Draw from task.rng.")
 
 
 def bounds(subject: Subject) -> None:
@@ -105,10 +102,11 @@ def replay(subject: Subject) -> None:
         )
         with contextlib.redirect_stderr(io.StringIO()):  # The note that a resume gives.
             resumed = subject.run("a resumed run", _RIPPLES, 150, journal=journal).result
-    _expect(
-        np.array_equal(resumed.x, whole.x) and resumed.spent == whole.spent,
-        "it ended unlike the unbroken run. Depend only on task.rng and the values, not the clock.",
-    )
+    if not np.array_equal(resumed.x, whole.x) or resumed.spent != whole.spent:
+        raise Fault(
+            "it ended unlike the unbroken run. Depend only on task.rng and the values, "
+            "not the clock."
+        )
 
 
 def picklable(subject: Subject) -> None:
@@ -123,11 +121,11 @@ def picklable(subject: Subject) -> None:
 def no_spinning(subject: Subject) -> None:
     """It keeps evaluating, or returns."""
     for setting, landscape in (("a bowl", _BOWL), ("a constant function", _FLAT)):
-        trial = subject.run(setting, landscape, 2000)
-        _expect(
-            trial.result.stop != Stop.STALLED,
-            "it went on without evaluating. Return from search when there is nothing left to try.",
-        )
+        if subject.run(setting, landscape, 2000).result.stop == Stop.STALLED:
+            raise Fault(
+                "it went on without evaluating. Return from search when there is nothing left "
+                "to try."
+            )
 
 
 def beats_random(subject: Subject) -> float:
@@ -139,25 +137,24 @@ def beats_random(subject: Subject) -> float:
         samples = np.random.default_rng([seed, 2]).uniform(-1, 1, (2000, 8))
         baselines.append(float(bowl.values(samples).min()))
     ratio = statistics.median(errors) / statistics.median(baselines)
-    _expect(
-        ratio < 0.5,
-        f"its error is {ratio:.2g} times that of random search; half is the most.",
-        ratio,
-    )
+    if not ratio < 0.5:
+        complaint = f"its error is {ratio:.2g} times that of random search; half is the most."
+        raise Fault(complaint, ratio)
     return ratio
 
 
 def centre_bias(subject: Subject) -> float:
     """Moving the optimum off the centre multiplies its error by {figure:.2g}."""
     # A few runs clear most algorithms. None is blamed on fewer than the 20 that Kudela makes.
-    if not 1 / 3 < (ratio := _bias(subject, runs=2)) < 2:
+    low, high = _CLEARLY_UNBIASED
+    if not low < (ratio := _bias(subject, runs=2)) < high:
         ratio = _bias(subject, runs=20)
-    _expect(
-        ratio <= CENTRE_BIAS_LIMIT,
-        f"its error is {ratio:.2g} times larger with the optimum off the centre (the limit is "
-        f"{CENTRE_BIAS_LIMIT}). Look for steps that scale a position instead of a difference.",
-        ratio,
-    )
+    if not ratio <= _MOST_CENTRE_BIAS:
+        raise Fault(
+            f"its error is {ratio:.2g} times larger with the optimum off the centre (the limit is "
+            f"{_MOST_CENTRE_BIAS}). Look for steps that scale a position instead of a difference.",
+            ratio,
+        )
     return ratio
 
 
@@ -174,11 +171,6 @@ def _bias(subject: Subject, runs: int) -> float:
             trial = subject.run("a moved optimum", landscape, 1000, x0=x0, seed=seed, goal=_SOLVED)
             errors[row, column] += max(trial.error, _SOLVED)
     return statistics.geometric_mean(errors[:, 1] / errors[:, 0])
-
-
-def _expect(holds: bool, complaint: str, figure: float | None = None) -> None:
-    if not holds:
-        raise Fault(complaint, figure)
 
 
 CHECKS: dict[str, Callable[[Subject], float | None]] = {

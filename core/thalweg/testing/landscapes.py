@@ -12,7 +12,7 @@ from thalweg.arrays import Matrix, Vector
 
 Shape = Literal["bowl", "valley", "ripples", "flat"]
 
-_WAVE = 3 * np.pi
+_WAVE = 3 * np.pi  # The ripples' frequency: local minima lie a third of a unit apart.
 
 
 @attrs.frozen(eq=False)

@@ -39,16 +39,16 @@ def run_checks(
 ) -> Iterator[Finding]:
     """Yield the findings of `check_algorithm` one by one, without raising for a failure."""
     subject = Subject(lookup.algorithm(algorithm))
-    excuses: Mapping[str, str] = getattr(subject.algorithm, "skip_checks", {})
+    skipped: Mapping[str, str] = getattr(subject.algorithm, "skip_checks", {})
     names = [only] if isinstance(only, str) else list(only)
-    for name in [*names, *excuses]:
+    for name in [*names, *skipped]:
         if name not in CHECKS:
             raise InputError(
                 f'There is no check "{name}". {suggest(name, CHECKS)}Checks: {", ".join(CHECKS)}.'
             )
     for position, name in enumerate(names):
-        if name in excuses:
-            yield Finding(name, "skipped", excuses[name])
+        if name in skipped:
+            yield Finding(name, "skipped", skipped[name])
         elif finding := _watch(name, subject, patience):
             yield finding
         else:

@@ -11,7 +11,7 @@ from thalweg.errors import InputError
 from thalweg.plugins import registry
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
-_LONGEST_NAME = 40
+_LONGEST_NAME = 40  # Well above any real name, and short enough for paths that hold it twice.
 
 
 def create_package(name: str, parent: Path) -> Path:
