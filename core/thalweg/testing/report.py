@@ -42,7 +42,13 @@ class Report:
 
     @property
     def centre_bias(self) -> float | None:
-        """Error with the optimum off the centre over error with it at the centre; 1 is fair."""
+        """Error with the optimum off the centre over error with it at the centre; 1 is fair.
+
+        It is the geometric mean, over three functions of six variables, of the ratio of mean errors
+        after 1,000 evaluations. It comes from 2 pairs of runs for each function, and from 20 if
+        those leave any doubt. Kudela (arXiv:2301.01984) found the bias in 47 of 90 published
+        methods.
+        """
         return next((f.figure for f in self.findings if f.check == "centre-bias"), None)
 
     def to_dict(self) -> dict[str, Any]:

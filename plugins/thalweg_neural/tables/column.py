@@ -41,7 +41,16 @@ class Origin(NamedTuple):
 
 @attrs.frozen(eq=False, repr=False)
 class Column:
-    """A named column. It is typed only when asked, so a typo in an unused one harms nothing."""
+    """A named column. It is typed only when asked, so a typo in an unused one harms nothing.
+
+    Labels that differ only in case, spacing, Unicode form or a closing full stop are one label.
+    Codes of one or two letters keep their case, so `Aa` and `aa` stay apart. Beside other two-
+    letter codes, such as `SA` and `AF`, `NA` is a label; beside `yes` and `no` it is missing.
+
+    Month names are English. Two-digit years run from 1940 to 2039, but a run such as 35 to 45 stays
+    in the 1900s. Times are kept to the second, and go to UTC if their offsets differ, unless all
+    have the same time of day.
+    """
 
     name: str
     _cells: Cells

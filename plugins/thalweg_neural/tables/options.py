@@ -9,7 +9,11 @@ import thalweg
 
 @attrs.frozen
 class ReadOptions:
-    """How to read a table. Whatever is left unset is worked out from the file."""
+    """How to read a table. Whatever is left unset is worked out from the file.
+
+    `encoding` is any name that Python knows, such as cp1251 or shift_jis. A sheet's position counts
+    from 1. `separator` may also be `bar`. With `header="no"`, titles are not looked for either.
+    """
 
     encoding: str | None = thalweg.option(None, "Text encoding, if not UTF-8, UTF-16 or cp1252")
     sheet: str | None = thalweg.option(None, "Sheet of a workbook, by name or position")

@@ -33,6 +33,15 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
 
     Titles, blank rows, units and totals are skipped and listed in the table's notes. What is
     ambiguous or ragged raises `thalweg.InputError`, with the line and the way out.
+
+    A first row of words above numbers or dates is the header. In a table of text alone, it is the
+    header unless its words come again in their columns. Without one, the columns are `column1`,
+    `column2` and so on.
+
+    In a header of several rows, the lowest names the columns if it tells them apart. Otherwise the
+    rows are joined: `Inlet,,Outlet,` above `flow,heat,flow,heat` gives `Inlet flow`, `Inlet heat`
+    and so on, since a name reaches right over empty cells, as a merged cell does. A row of units,
+    such as `km/h,in (kN),1990=100`, is no part of the names.
     """
     options = options or ReadOptions()
     if (columns := thalweg.read_columns(path, builtin=False)) is None:
