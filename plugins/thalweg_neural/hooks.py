@@ -21,6 +21,17 @@ def thalweg_problem_names() -> Mapping[str, str]:
 
 
 @thalweg.hookimpl
+def thalweg_suites() -> Mapping[str, Mapping[str, str]]:
+    """Proben1, in its two groups of tasks."""
+    approximations = ("building", "flare", "hearta")
+    groups = {
+        name: "approximation" if name.startswith(approximations) else "classification"
+        for name in catalogue.PROBEN1
+    }
+    return {"proben1": groups}
+
+
+@thalweg.hookimpl
 def thalweg_problem(name: str, options: thalweg.Options) -> thalweg.Problem | None:
     """A named data set, a Proben1 file, a table, or the forecasting windows of a table."""
     if name == VISITS or ("value" in options and _is_table(name)):

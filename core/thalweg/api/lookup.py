@@ -68,6 +68,37 @@ def problem_names() -> Iterator[tuple[registry.Entry, Mapping[str, str]]]:
         yield entry, names if isinstance(names, Mapping) else dict.fromkeys(names, "")
 
 
+def suites(options: Options) -> dict[str, Mapping[str, str]]:
+    """Return every suite by its name: the spec of each of its problems, with that one's group."""
+    found: dict[str, Mapping[str, str]] = {}
+    for entry in registry.entries("problem"):
+        try:
+            offered = registry.load(entry).thalweg_suites(options=options) or {}
+        except (Exception, SystemExit):
+            continue  # `thalweg plugins list` shows the error.
+        for name, members in offered.items():
+            found.setdefault(name, members)
+    return found
+
+
+def expand_suite(spec: str) -> dict[str, str]:
+    """Return the specs that `spec` stands for, each with its group ("" if it has none).
+
+    A suite's name is all its problems, each with the options given: `cec2022:dim=10` is twelve.
+    Any other spec is only itself, as it was typed, and so is `bbob:function=3`.
+    """
+    name, options = parse_spec(spec)
+    typed = spec.strip().removeprefix(name).strip().removeprefix(":")
+    expanded = {}
+    for member, group in suites(options).get(name, {}).items():
+        own = parse_spec(member).options
+        if not own.keys() & options.keys():
+            expanded[f"{member}{',' if own else ':'}{typed}" if typed else member] = group
+        elif own.items() <= options.items():
+            expanded[spec] = group
+    return expanded or {spec: ""}
+
+
 def _build_algorithm(source: Any, options: Options, name: str) -> Algorithm:
     if not callable(getattr(source, "search", None)):
         raise InputError(f"{name} is not an algorithm: it has no search(task, x0) method.")
@@ -110,10 +141,16 @@ def _ask_problem_plugins(name: str, options: Options) -> Problem:
 
 def _unknown_problem(name: str, failures: list[PluginError]) -> InputError:
     _refuse_bare_option(name)
+    if members := (known_suites := suites({})).get(name):
+        return InputError(
+            f'"{name}" is a suite of {len(members)} problems. Compare on it, or name one, such as '
+            f'{next(iter(members))}; "thalweg problems {name}" lists them.'
+        )
     path = Path(name)
     if (path.suffix or "/" in name) and not path.is_file():
         return InputError(f'There is no file "{name}", and no problem of that name.')
-    hint = suggest(name, (known for _, names in problem_names() for known in names))
+    problems = [known for _, names in problem_names() for known in names]
+    hint = suggest(name, [*problems, *known_suites])
     notes = "".join(f" {failure}" for failure in failures)
     return InputError(
         f'There is no problem "{name}". {hint}"thalweg problems" lists them all.{notes}'

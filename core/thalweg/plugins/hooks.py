@@ -36,6 +36,15 @@ def thalweg_problem_options(name: str) -> type | None:
 
 
 @hookspec(firstresult=True)
+def thalweg_suites(options: Options) -> Mapping[str, Mapping[str, str]] | None:
+    """Return your suites by name: the spec of each of their problems, with its group.
+
+    The core adds the user's `options` to each spec. They are passed only so that a suite can leave
+    out what does not exist with them, and may be meant for another plugin's problem.
+    """
+
+
+@hookspec(firstresult=True)
 def thalweg_command(name: str) -> object:
     """Return the function, or the Typer application, of the command whose entry is `name`."""
 

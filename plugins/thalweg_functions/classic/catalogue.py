@@ -46,3 +46,6 @@ CLASSICS = {
         formulas.branin, "Three equal minima, in 2-D", (-5, 0), (10, 15), (math.pi, 2.275)
     ),
 }
+
+UNIMODAL = ("sphere", "ellipsoid", "rosenbrock", "zakharov")
+"""Rosenbrock's is among them by custom, though it has a second minimum from four variables on."""
