@@ -9,7 +9,8 @@ SQUARE = [(-1, 1)] * 2
 BUILTIN = [
     entry.name
     for entry in registry.entries("algorithm")
-    if entry.builtin and not entry.name.startswith("train")  # MATLAB's names are only presets.
+    if entry.point.module.startswith("thalweg_algorithms.")
+    and not entry.name.startswith("train")  # MATLAB's names are only presets.
 ]
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from thalweg.errors import InputError, PluginError, suggest
 from thalweg.options import configure, describe_options
 from thalweg.plugins import registry
+from thalweg.plugins.hooks import Library
 from thalweg.plugins.specs import Options, parse_spec, split_chain
 from thalweg.plugins.userfiles import is_reference, load_reference
 from thalweg.problems.problem import Problem
@@ -100,9 +101,13 @@ def expand_suite(spec: str) -> dict[str, str]:
 
 
 def _build_algorithm(source: Any, options: Options, name: str) -> Algorithm:
+    own, common = dict(options), {}
+    if isinstance(source, Library):
+        if isinstance(method := own.pop("method", None), list):
+            raise InputError(f"{name}: method takes one value, but is given {len(method)}.")
+        source, name = source.algorithm(method), f"{name}:method={method}" if method else name
     if not callable(getattr(source, "search", None)):
         raise InputError(f"{name} is not an algorithm: it has no search(task, x0) method.")
-    own, common = dict(options), {}
     if "handling" in own and "handling" not in (each.name for each in describe_options(source)):
         if getattr(source, "handles_constraints", False):
             raise InputError(f"{name} uses the constraints itself, so it takes no handling.")

@@ -16,6 +16,7 @@ from thalweg import terminal
 from thalweg.api import lookup
 from thalweg.errors import InputError, PluginError, ThalwegError, describe_error, suggest
 from thalweg.plugins import installer, registry, toolenv
+from thalweg.plugins.hooks import Library
 from thalweg.terminal import JsonFlag
 
 command = typer.Typer(add_completion=False)
@@ -180,8 +181,8 @@ def _use_once(entry: registry.Entry) -> None:
     offered = registry.load(entry)
     if entry.kind == "problem":
         offered.thalweg_problem_names()
-    elif entry.kind == "algorithm":
-        lookup.algorithm(entry.name)
+    elif entry.kind == "algorithm" and not isinstance(offered, Library):
+        lookup.algorithm(entry.name)  # Importing every library would take many seconds.
     elif entry.kind == "command":
         registry.find(entry.kind, entry.name)
 

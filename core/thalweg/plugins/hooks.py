@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import pluggy
 
@@ -15,9 +15,23 @@ hookspec = pluggy.HookspecMarker("thalweg")
 hookimpl = pluggy.HookimplMarker("thalweg")
 
 
+@runtime_checkable
+class Library(Protocol):
+    """Many algorithms behind one entry, of which the option `method` picks one."""
+
+    def missing(self) -> str | None:
+        """Return how to install what it needs, if that is absent. This must import nothing."""
+
+    def methods(self) -> Mapping[str, str | None]:
+        """Return the name of every method, with the reason if it cannot run."""
+
+    def algorithm(self, method: str | None) -> object:
+        """Return that method, or the default one. The spec's other keys are its options."""
+
+
 @hookspec(firstresult=True)
 def thalweg_algorithm(name: str) -> object:
-    """Return the class of the algorithm whose entry is `name`, or an instance as a preset."""
+    """Return the algorithm whose entry is `name`: a class, a preset instance, or a `Library`."""
 
 
 @hookspec(firstresult=True)

@@ -13,7 +13,11 @@ from support.walk import Walk
 from thalweg.plugins import registry
 from thalweg.testing import CHECKS, ConformanceError, check_algorithm
 
-BUILTINS = [entry.name for entry in registry.entries("algorithm") if entry.builtin]
+BUILTINS = [
+    entry.name
+    for entry in registry.entries("algorithm")
+    if entry.point.module.startswith("thalweg_algorithms.")
+]
 
 
 class Sound:

@@ -1,0 +1,1 @@
+"""Other optimisation libraries as algorithms: one module and one entry for each library."""
