@@ -43,7 +43,7 @@ from thalweg.search.task import Algorithm, Search, Task
 
 if TYPE_CHECKING:
     from thalweg import files, terminal, testing
-    from thalweg.api.fitting import curve_fit, least_squares
+    from thalweg.api.fitting import Fit, curve_fit, least_squares
     from thalweg.study.comparison import compare
     from thalweg.study.study import Study
 
@@ -61,6 +61,7 @@ __all__ = [
     "Conclusion",
     "EvaluationError",
     "Evaluations",
+    "Fit",
     "Improvement",
     "Indices",
     "InputError",
@@ -114,6 +115,7 @@ _LAZY_MODULES = ("files", "terminal", "testing")
 _LAZY_NAMES = {
     "compare": "study.comparison",
     "Study": "study.study",
+    "Fit": "api.fitting",
     "curve_fit": "api.fitting",
     "least_squares": "api.fitting",
 }

@@ -54,6 +54,10 @@ class Case(NamedTuple):
     start: np.ndarray
     solution: np.ndarray
     stderr: np.ndarray
+    model: object
+    """Takes x and then each parameter, as `curve_fit` calls it."""
+    x: np.ndarray
+    y: np.ndarray
 
 
 def cases(folder):
@@ -70,8 +74,12 @@ def cases(folder):
             with np.errstate(all="ignore"):
                 return model(b, x) - y
 
+        def curve(x, *b, model=model):
+            return model(np.array(b), x)
+
         for number, start in enumerate(starts, 1):
-            yield Case(f"{path.stem}/{number}", residuals, start.copy(), solution, stderr)
+            name = f"{path.stem}/{number}"
+            yield Case(name, residuals, start.copy(), solution, stderr, curve, np.array(x), y)
 
 
 def digits(found, certified):

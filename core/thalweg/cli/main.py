@@ -12,7 +12,16 @@ from thalweg import terminal
 from thalweg.errors import InputError, PluginError, ThalwegError, suggest
 from thalweg.plugins import registry
 
-_CORE_COMMANDS = ("compare", "minimize", "report", "journal", "algorithms", "problems", "plugins")
+_CORE_COMMANDS = (
+    "compare",
+    "minimize",
+    "fit",
+    "report",
+    "journal",
+    "algorithms",
+    "problems",
+    "plugins",
+)
 
 
 def main() -> None:

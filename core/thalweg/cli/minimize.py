@@ -15,6 +15,7 @@ import typer
 
 import thalweg
 from thalweg import terminal
+from thalweg.api.fitting.plan import Method
 from thalweg.api.fitting.procedure import fit
 from thalweg.checksum import source
 from thalweg.cli.objective import Objective
@@ -100,6 +101,7 @@ def command(
         noisy=noisy,
         maximize=maximize,
     )
+    result: Result
     failure: BaseException | None = None
     with _asides_on_stderr(), _interrupted_by_sigterm():
         problem = objective.build()
@@ -117,7 +119,7 @@ def command(
             )
         try:
             if problem.residuals:
-                result = fit(problem, chosen, False, settings)
+                result = fit(problem, Method(chosen), settings)
             else:
                 result = thalweg.minimize(problem, algorithm=chosen, **settings)
         except BaseException as error:

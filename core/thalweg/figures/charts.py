@@ -48,3 +48,14 @@ class Ranks(Chart):
 
     series: Mapping[str, float]
     groups: Sequence[tuple[int, int]]
+
+
+@attrs.frozen(eq=False)
+class Fitted(Chart):
+    """Observed points with a curve through them, above their residuals."""
+
+    y_label: str
+    points: Line
+    residuals: Vector
+    curve: Line
+    band_label: str

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from thalweg.arrays import Vector
-from thalweg.figures.charts import Boxes, Chart, Lines, Ranks
+from thalweg.figures.charts import Boxes, Chart, Fitted, Lines, Ranks
 from thalweg.figures.labels import fold, shorten, tell_apart
 
 # Okabe and Ito's colours, without the yellow that fades on white.
@@ -37,6 +37,7 @@ _STYLE: Any = {
 # Margins are worked out in inches, since a layout engine doubles the time that a figure takes.
 _WIDTH, _PLOT_HEIGHT, _ROW, _LETTER = 4.8, 2.3, 0.175, 0.075
 _LOG_RATIO = 30  # Values that span this factor get a logarithmic axis.
+_MANY_POINTS = 2000  # More than these are drawn small, and as a picture even in SVG.
 _LARGEST = 1e150  # Beyond this, matplotlib overflows in working out an axis.
 
 
@@ -58,7 +59,7 @@ def draw(chart: Chart, names: Sequence[str]) -> Figure:
         looks[name] = _Look(_COLOURS[colour], marker, dashes, tell_apart(name, names))
     with _styled():
         figure = Figure()
-        plot: Any = {Lines: _lines, Boxes: _boxes, Ranks: _ranks}[type(chart)]
+        plot: Any = {Lines: _lines, Boxes: _boxes, Ranks: _ranks, Fitted: _fitted}[type(chart)]
         plot(figure, chart, looks).set_xlabel(shorten(chart.x_label))
         figure.text(
             0.02, 1 - 0.08 / figure.get_figheight(), shorten(chart.title), size=10, va="top"
@@ -162,6 +163,35 @@ def _ranks(figure: Figure, chart: Ranks, looks: Mapping[str, _Look]) -> Axes:
     for place, (first, last) in enumerate(chart.groups, start=1):
         axes.plot([1 + place * spacing] * 2, [first - 0.1, last + 0.1], color="#222222", **beside)
     return axes
+
+
+def _fitted(figure: Figure, chart: Fitted, looks: Mapping[str, _Look]) -> Axes:
+    above = _axes(figure, _PLOT_HEIGHT, left=0.95, right=0.2, below=1.6)
+    box, inch = above.get_position(), 1 / figure.get_figheight()
+    below = figure.add_axes((box.x0, 0.55 * inch, box.width, 0.8 * inch), sharex=above)
+    (x, y, _), curve, colour = chart.points, chart.curve, _COLOURS[0]
+    is_many = len(x) > _MANY_POINTS
+    dots: dict[str, Any] = {"color": "#444444", "ms": 1 if is_many else 3, "rasterized": is_many}
+    above.plot(x, y, "o", mew=0, label="data", **dots)
+    above.plot(curve.x, _drawable(curve.y, -np.inf), color=colour, lw=1.4, label="fit")
+    below.plot(x, chart.residuals, "o", mew=0, **dots)
+    below.axhline(0, color=colour, lw=1)
+    if curve.band is not None:
+        # The data set the limits, since a band may be of any width.
+        for axes, band in ((above, curve.band), (below, curve.band - curve.y)):
+            axes.set_ylim(axes.get_ylim())
+            shade: dict[str, Any] = {"color": colour, "alpha": 0.22, "lw": 0, "rasterized": is_many}
+            axes.fill_between(curve.x, *_drawable(band, -np.inf), label=chart.band_label, **shade)
+    # Doses and frequencies are spaced by factors; times that merely start near zero are not.
+    if x.min() > 0 and np.median(x) < 0.1 * x.max():
+        _scale(below, "x", x)
+    above.set_ylabel(shorten(chart.y_label))
+    above.tick_params(labelbottom=False)
+    below.set_ylabel("residual")
+    above.legend(frameon=False, loc="upper right" if is_many else "best")
+    for axes in (above, below):
+        axes.grid()
+    return below
 
 
 def _axes(figure: Figure, height: float, *, left: float, right: float, below: float) -> Axes:

@@ -13,6 +13,8 @@ def read_bounds(bounds: Any, x0: Any) -> Any:
     """Return the bounds in a form that `minimize` takes."""
     if isinstance(bounds, Mapping) and isinstance(x0, Mapping):
         return _for_every_name(bounds, list(x0))
+    if isinstance(x0, Mapping) and isinstance(bounds, tuple) and all(map(np.isscalar, bounds)):
+        return dict.fromkeys(x0, bounds)
     if not isinstance(bounds, tuple | list) or len(bounds) != 2:
         return bounds
     try:
@@ -54,7 +56,7 @@ def _for_every_name(bounds: Mapping[str, Any], names: list[str]) -> Mapping[str,
     for name in bounds:
         if name not in names:
             raise InputError(
-                f'bounds: "{name}" has no starting value. {suggest(str(name), names)}'
+                f'bounds: "{name}" is no parameter. {suggest(str(name), names)}'
                 f"Parameters: {', '.join(map(str, names))}."
             )
     if len(bounds) == len(names):

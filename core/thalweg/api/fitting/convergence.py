@@ -30,6 +30,8 @@ _DIGITS = 1e-6
 _NUDGE = 1e-3  # of a standard error: a smooth sum of squares shows it, and a staircase does not
 # Distances as shares of a variable's size: dense near it, and sparse out to a Unix time.
 _SCAN = 2.0 ** np.r_[-30:-9:3, -9:9, 9:42:4]
+_STRETCH = 3  # of those distances in one batch
+_WORSE = 2.0
 _NOISY_SCAN = np.array([-0.3, -0.03, 0.03, 0.3])
 
 
@@ -55,7 +57,7 @@ class Examination:
         freedom = max(len(tangent.residuals) - task.dimension, 1)
         share = _NOISY_SHARE if task.noisy else min(_SHARE, _VARIANCES / freedom)
         self._matters = share * tangent.value
-        self._terms = math.hypot(*(tangent.x * tangent.lengths))
+        self._terms = math.hypot(*tangent.terms)
         self._advice = (
             "Check the jacobian"
             if "gradient" in task.offers
@@ -153,7 +155,7 @@ class Examination:
         doubt = None
         for index in np.flatnonzero(self.flat):
             size = abs(tangent.x[index]) or task.scale[index]
-            sides = [self._along(index, sign * size * _SCAN) for sign in (1, -1)]
+            sides = [self._scan(index, sign * size) for sign in (1, -1)]
             if min(side.min() for side in sides) < tangent.value - self._matters:
                 return self._lower_along(index)
             self.treads[index] = size * sum(
@@ -173,6 +175,15 @@ class Examination:
             elif any(rises) and "gradient" not in task.offers:
                 unusable = None
         return unusable or doubt
+
+    def _scan(self, index: np.intp, size: float) -> Vector:
+        """Go outwards only until the fit is clearly worse, as a model may refuse far values."""
+        values = np.empty(0)
+        for start in range(0, len(_SCAN), _STRETCH):
+            values = np.append(values, self._along(index, size * _SCAN[start : start + _STRETCH]))
+            if values[-1] > _WORSE * self._tangent.value:
+                break
+        return values
 
     def _find_flat(self) -> Mask:
         task, tangent = self._task, self._tangent

@@ -46,6 +46,18 @@ def _kind(values: Any) -> str:
     return np.asarray(values).dtype.kind if hasattr(values, "__array__") else "O"
 
 
+def columns(x: Any) -> list[Vector]:
+    """Return the finite numbers of each independent variable, as hints of the parameters' sizes."""
+    if isinstance(x, Mapping) or hasattr(x, "columns"):
+        return [each for key in getattr(x, "columns", x) for each in columns(x[key])]
+    if _kind(x) not in "fiu" or not np.size(x):
+        return []
+    values = np.array(x, dtype=float, ndmin=2)
+    # There are fewer variables than observations, whichever way the array lies.
+    values = np.moveaxis(values, np.argmin(values.shape), 0)
+    return [each[np.isfinite(each)] for each in values]
+
+
 def holds_dates(x: Any) -> bool:
     """Whether `x`, or one of its columns, is of dates or durations."""
     if isinstance(x, Mapping) or hasattr(x, "columns"):
@@ -96,3 +108,11 @@ def whitener(sigma: ArrayLike | None, observed: Vector) -> Callable[[Matrix], Ma
     except np.linalg.LinAlgError:
         raise InputError("sigma, as a covariance matrix, must be positive definite.") from None
     return lambda rows: inverse_root @ rows
+
+
+def deviations(sigma: ArrayLike | None, observed: Vector) -> Vector:
+    """Return the standard deviation of each observation, or one for all, from a checked `sigma`."""
+    spread = finite(1.0 if sigma is None else sigma, "sigma")
+    if spread.shape not in ((), observed.shape):
+        spread = np.sqrt(spread.diagonal()).reshape(observed.shape)
+    return spread if np.ptp(spread) else np.array(spread.flat[0])

@@ -4,17 +4,23 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thalweg.api import lookup
 from thalweg.api.fitting import data
 from thalweg.api.fitting.bounds import read_bounds
+from thalweg.api.fitting.curve import Curve, predict
+from thalweg.api.fitting.losses import find_loss
+from thalweg.api.fitting.plan import Method
 from thalweg.api.fitting.procedure import fit
-from thalweg.arrays import Matrix, Vector
-from thalweg.errors import InputError, ReturnError
+from thalweg.api.fitting.result import Fit
+from thalweg.arrays import Mask, Matrix, Vector
+from thalweg.errors import InputError
 from thalweg.problems.problem import Problem
-from thalweg.result import Result
+from thalweg.problems.space import Space
+from thalweg.search.task import Algorithm
 
 
 def least_squares(
@@ -25,65 +31,64 @@ def least_squares(
     bounds: Any = None,
     diff_step: ArrayLike | None = None,
     absolute_sigma: bool = False,
-    algorithm: lookup.AlgorithmLike = "lm",
+    loss: str = "squared",
+    algorithm: lookup.AlgorithmLike | None = None,
     args: Any = (),
     vectorized: bool = False,
     **keywords: Any,
-) -> Result:
+) -> Fit:
     """Minimise the sum of the squares of `residuals(x)`, and say how well each variable is known.
 
     Args:
         residuals: Returns a vector. It is called with keywords if `x0` or `bounds` is a dict.
-        x0: The start; without it, one is drawn within the bounds.
+        x0: The start. Without it, or for a name whose value is None, the fit finds its own.
         jacobian: Returns the derivatives, with a row for each residual; else finite differences.
         bounds: A `(low, high)` pair for each variable, or any other form that `minimize` takes.
             SciPy's `(lows, highs)` is read too, where it cannot be taken for two pairs.
         diff_step: The relative step of finite differences: one number, or one for each variable.
         absolute_sigma: The residuals are already in standard deviations, so the covariance is not
             scaled by their observed spread.
-        algorithm: Any algorithm; "de+lm" searches the whole box first.
+        loss: "squared", or "soft_l1", "huber" or "cauchy" to resist outliers.
+        algorithm: Any algorithm; "de+lm" searches the whole box first. By default it is "lm", with
+            further starts if that ends in a fit that is plainly wrong.
         args: Further arguments for `residuals` and `jacobian`.
         vectorized: `residuals` takes `(n, D)` and returns `(n, residuals)`.
         **keywords: The other keywords of `minimize`.
 
     Returns:
-        A result whose `fun` is the sum of squares. `stderr` is shaped like `x`, and is infinite for
-        a variable that the data do not determine. Where it and `covariance` are None, `message`
-        says why.
+        A result whose `fun` is the sum of squares, or the loss. `stderr` is shaped like `x`, and is
+        infinite for a variable that the data do not determine. Where it and `covariance` are None,
+        `message` says why.
     """
-    if "gradient" in keywords:
-        raise InputError("A fit takes the derivatives of its residuals: give jacobian=.")
-    problem = Problem(
-        residuals,
-        read_bounds(bounds, x0),
-        x0=x0,
-        args=args,
-        vectorized=vectorized,
-        residuals=True,
-        jacobian=jacobian,
-        constraints=keywords.pop("constraints", ()),
-        noisy=keywords.pop("noisy", False),
-    )
-    if diff_step is not None:
-        problem.diff_step = steps = data.finite(diff_step, "diff_step")
-        if steps.shape not in ((), (problem.dimension,)) or not ((steps > 0) & (steps < 1)).all():
+    if x0 is None and bounds is None:
+        names = [
+            p.name for p in _parameters(residuals)[len(args) if isinstance(args, tuple) else 1 :]
+        ]
+        if len(names) < 2:
             raise InputError(
-                "diff_step must be between 0 and 1: one number, or one for each variable."
+                "Give a start x0, or bounds to say how many variables there are, such as "
+                "[(None, None)] * 3."
             )
-    return fit(problem, lookup.algorithm(algorithm), absolute_sigma, keywords)
+        bounds = dict.fromkeys(names, (None, None))
+    method = Method(_chosen(algorithm), find_loss(loss), absolute_sigma)
+    facts = {"jacobian": jacobian, "diff_step": diff_step, "args": args, "vectorized": vectorized}
+    return _fit(residuals, x0, method, bounds=bounds, **facts, **keywords)
 
 
 def curve_fit(
     model: Callable[..., Any],
     x: Any,
     y: ArrayLike,
-    p0: Any,
+    p0: Any = None,
     *,
+    bounds: Any = None,
+    loss: str = "squared",
+    algorithm: lookup.AlgorithmLike | None = None,
     sigma: ArrayLike | None = None,
     absolute_sigma: bool = False,
     jacobian: Callable[..., Any] | None = None,
     **keywords: Any,
-) -> Result:
+) -> Fit:
     """Fit `model(x, *parameters)` to `y`. The result's `x` holds the parameters.
 
     Args:
@@ -92,7 +97,10 @@ def curve_fit(
         x: The independent values. A list or tuple becomes an array, and the numbers in an array,
             a Series, a DataFrame or a dict of columns become floats.
         y: The observations.
-        p0: The start, or None to draw one within `bounds`.
+        p0: The start. Without it, or for the names that a dict leaves out, the fit finds its own.
+        bounds: As for `least_squares`; a dict may leave names out.
+        loss: "squared", or "soft_l1", "huber" or "cauchy" to resist outliers.
+        algorithm: As for `least_squares`.
         sigma: The standard deviation of `y` (one, or one for each value), or its covariance matrix.
         absolute_sigma: Take `sigma` at face value, and not only as relative weights.
         jacobian: Called as `model` is; returns its derivatives, with a column for each parameter.
@@ -107,14 +115,12 @@ def curve_fit(
     if not observed.size:
         raise InputError("y is empty: there is nothing to fit.")
     x = data.independent(x)
-    if isinstance(bounds := keywords.get("bounds"), Mapping):
-        p0 = _by_name(p0, model, bounds)
     whiten = data.whitener(sigma, observed)
+    p0, bounds = _for_every_parameter(model, p0, bounds)
 
-    def residuals(parameters: Any = (), /, **named: float) -> Vector:
-        # A trial step may overflow the model. That is a failed step, and no fault of the user's.
+    def residuals(parameters: Any = (), /, **named: Any) -> Vector:
+        predicted = predict(model, x, parameters, named, observed.shape)
         with np.errstate(all="ignore"):
-            predicted = _predict(model, x, parameters, named, observed.shape)
             return whiten((predicted - observed).reshape(-1, 1))[:, 0]
 
     def slopes(parameters: Any = (), /, **named: float) -> Matrix:
@@ -128,38 +134,88 @@ def curve_fit(
         return whiten(np.reshape(columns, (observed.size, -1)))
 
     residuals.__name__ = getattr(model, "__name__", "the model")
-    return least_squares(
-        residuals, p0, jacobian=jacobian and slopes, absolute_sigma=absolute_sigma, **keywords
-    )
+    method = Method(_chosen(algorithm), find_loss(loss), absolute_sigma, data.columns(x))
+    result = _fit(residuals, p0, method, bounds=bounds, jacobian=jacobian and slopes, **keywords)
+    return attrs.evolve(result, model=Curve(model, result.x, data.deviations(sigma, observed)))
 
 
-def _by_name(p0: Any, model: Callable[..., Any], bounds: Mapping[str, Any]) -> Any:
-    """Name a start's values after the model's arguments, if the bounds name only some of them."""
-    if p0 is None or isinstance(p0, Mapping) or np.size(p0) <= len(bounds):
-        return p0
-    names = list(inspect.signature(model).parameters)[1:]
-    return dict(zip(names, p0, strict=False)) if len(names) >= len(p0) else p0
+def _chosen(algorithm: lookup.AlgorithmLike | None) -> Algorithm | None:
+    return None if algorithm is None else lookup.algorithm(algorithm)
 
 
-def _predict(
-    model: Callable[..., Any],
-    x: Any,
-    parameters: Any,
-    named: Mapping[str, float],
-    shape: tuple[int, ...],
-) -> Vector:
+def _fit(
+    residuals: Callable[..., Any],
+    x0: Any,
+    method: Method,
+    *,
+    bounds: Any,
+    diff_step: ArrayLike | None = None,
+    **keywords: Any,
+) -> Fit:
+    if "gradient" in keywords:
+        raise InputError("A fit takes the derivatives of its residuals: give jacobian=.")
+    bounds, guessed = read_bounds(bounds, x0), None
+    if x0 is None or isinstance(x0, Mapping):
+        x0, guessed = _completed(Space(bounds, x0), x0, method.algorithm)
+    facts = ("jacobian", "args", "vectorized", "constraints", "noisy")
+    given = {fact: keywords.pop(fact) for fact in facts if fact in keywords}
+    problem = Problem(residuals, bounds, x0=x0, residuals=True, **given)
+    if diff_step is not None:
+        problem.diff_step = steps = data.finite(diff_step, "diff_step")
+        if steps.shape not in ((), (problem.dimension,)) or not ((steps > 0) & (steps < 1)).all():
+            raise InputError(
+                "diff_step must be between 0 and 1: one number, or one for each variable."
+            )
+    return fit(problem, attrs.evolve(method, guessed=guessed), keywords)
+
+
+def _completed(
+    space: Space, x0: Mapping[str, Any] | None, algorithm: Algorithm | None
+) -> tuple[Any, Mask | None]:
+    """Fill in a start for the run to begin at, and mark the coordinates that are still unknown."""
+    if x0 is None and space.finite.all():
+        # The run draws a start, from which an algorithm that the user has named searches the box.
+        return None, np.ones(space.dimension, dtype=bool) if algorithm is None else None
+    given = {name: value for name, value in (x0 or {}).items() if value is not None}
+    unknown = np.array([space.label(i) not in given for i in range(len(space.low))])
+    if not unknown.any():
+        return x0, None
+    filler = space.show(np.clip(1.0, space.low, space.high))
+    return filler | given if given else filler, unknown[space.free]
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Return a function's parameters that have names of their own."""
     try:
-        predicted = np.asarray(model(x, *parameters, **named))
-    except TypeError as error:
-        # A model may convert dates itself, so they are refused only once it has failed on them.
-        if data.holds_dates(x):
-            raise ReturnError(data.DATES.format("x")) from error
-        raise
-    if predicted.shape in (shape, ()) and predicted.dtype.kind in "fiu":
-        return predicted
-    if data.holds_dates(predicted):
-        raise ReturnError(data.DATES.format("x"))
-    raise ReturnError(
-        f"The model must return real numbers shaped like y, {shape}, but returned "
-        f"{predicted.dtype} of shape {predicted.shape}."
-    )
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+
+
+def _for_every_parameter(model: Callable[..., Any], p0: Any, bounds: Any) -> tuple[Any, Any]:
+    """Extend a start and bounds that leave parameters out, by the model's signature."""
+    parameters = _parameters(model)[1:]
+    if isinstance(p0, Mapping) or (p0 is None and isinstance(bounds, Mapping)):
+        # A parameter that has a default, and is not mentioned, keeps it.
+        needed = dict.fromkeys(p.name for p in parameters if p.default is p.empty)
+        if p0 is not None:
+            return p0 if needed.keys() <= p0.keys() else needed | dict(p0), bounds
+        if needed.keys() <= bounds.keys():
+            return None, bounds
+        return needed | dict.fromkeys(p.name for p in parameters if p.name in bounds), bounds
+    if p0 is not None:
+        is_partly_named = isinstance(bounds, Mapping) and len(bounds) < np.size(p0) <= len(
+            parameters
+        )
+        names = [p.name for p in parameters]
+        return dict(zip(names, p0, strict=False)) if is_partly_named else p0, bounds
+    count = sum(p.kind is not p.KEYWORD_ONLY for p in parameters)
+    if bounds is None and not count:
+        raise InputError(
+            "The model's signature does not show its parameters. Give p0, or bounds to say how "
+            "many there are, such as [(None, None)] * 3."
+        )
+    bounds = (-np.inf, np.inf) if bounds is None else bounds
+    is_for_all = isinstance(bounds, tuple | list) and all(map(np.isscalar, bounds))
+    return None, [tuple(bounds)] * count if is_for_all and count else bounds

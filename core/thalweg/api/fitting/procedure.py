@@ -1,102 +1,84 @@
-"""A fit from start to end: the search, the evidence of convergence, and the covariance."""
+"""A fit from start to end: one run of its plan, then the verdict and the standard errors."""
 
-import functools
 import math
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
-from thalweg.api.fitting import convergence
-from thalweg.api.fitting.covariance import listed, uncertainty
-from thalweg.api.fitting.tangent import Tangent, measure_tangent
+from thalweg.api.fitting.covariance import measure_spread, why_none
+from thalweg.api.fitting.plan import Method, Plan
+from thalweg.api.fitting.result import Fit
 from thalweg.api.run import minimize
-from thalweg.arrays import Vector
 from thalweg.problems.problem import Problem
-from thalweg.problems.space import Space
 from thalweg.result import Result, Stop
-from thalweg.search.algorithms import Composite, stages_of
-from thalweg.search.task import Algorithm, Search, Task
 
-_UNCHECKED = "The run ended before the fit could be shown to be at a minimum."
-# Each examination ends with a Gauss-Newton step, so a few finish what a global search leaves.
-_EXAMINATIONS = 4
-# Gauss-Newton steps that go on for this many Jacobians are creeping, and pause to be examined.
-_PATIENCE = 300
-_SETTLED = 0.9999  # of the value halfway through a search
+_BUDGET_WITHOUT_START = 4  # times the usual default; it ends sooner once it stops gaining
 
 
-def fit(
-    problem: Problem, algorithm: Algorithm, absolute_sigma: bool, keywords: Mapping[str, Any]
-) -> Result:
-    """Minimise a sum of squares, and add the covariance of the variables to the result."""
-    search = Examined(algorithm, problem.space)
-    result = minimize(problem, algorithm=search, **keywords)
-    if math.isnan(result.fun):
-        return result
+def fit(problem: Problem, method: Method, keywords: Mapping[str, Any]) -> Fit:
+    """Minimise a sum of squares or a robust loss. `keywords` are those of `minimize`."""
+    plan = Plan(problem, method)
+    try:
+        result = minimize(problem, algorithm=plan, **_settings(problem, method, keywords))
+    except Exception as error:
+        # The first fit stands, if the model cannot take a start that the user never gave.
+        if not plan.is_retrying or getattr(error, "point", None) is None:
+            raise
+        ended = {"success": True, "stop": Stop.CONVERGED, "message": Stop.CONVERGED.message}
+        result = attrs.evolve(vars(error)["result"], **ended)
+    found = Fit(
+        **attrs.asdict(_with_answer(result, problem, plan), recurse=False), loss=method.loss.name
+    )
+    if math.isnan(found.fun):
+        return found
+    tangent, doubt = plan.examined.tangent, plan.examined.doubt
     # A goal is the user's own test, and no point is left to beat an exhaustive search or a zero.
-    is_proven = result.stop in (Stop.GOAL, Stop.EXHAUSTED) or result.fun == 0
-    if search.doubt is not None and not is_proven:
+    if doubt and found.stop not in (Stop.GOAL, Stop.EXHAUSTED) and found.fun != 0:
         # The search's own belief that it converged is what the doubt denies.
-        message = result.message.removeprefix("The search converged.")
-        note = "" if search.tangent else " No covariance."
-        return attrs.evolve(
-            result, success=False, message=f"{message} {search.doubt}{note}".strip()
-        )
-    notes, fields = uncertainty(problem, result, search.tangent, absolute_sigma)
-    return attrs.evolve(result, message=" ".join([result.message, *notes]), **fields)
+        message = found.message.removeprefix(Stop.CONVERGED.message)
+        found = attrs.evolve(found, success=False, message=message)
+        return _with_notes(found, doubt, "" if tangent else "No covariance.")
+    if reason := why_none(problem, None if found.stop is Stop.GOAL else tangent):
+        return _with_notes(found, plan.note, reason)
+    assert tangent is not None
+    space = problem.space
+    spread = measure_spread(
+        space, space.read(found.x), found.fun, tangent, plan.weighing, method.absolute_sigma
+    )
+    covariance = spread.covariance()
+    errors = np.sqrt(covariance.diagonal())
+    found = attrs.evolve(
+        found,
+        stderr=dict(zip(space.names, errors.tolist(), strict=True)) if space.names else errors,
+        covariance=covariance,
+        noise=spread.noise if spread.freedom else None,
+        spread=spread,
+    )
+    return _with_notes(found, plan.note, *spread.notes(space))
 
 
-class Examined(Composite):
-    """Runs an algorithm on a little less than the budget, then examines the best point.
+def _settings(problem: Problem, method: Method, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    settings = dict(keywords)
+    # The same data and model should give the same fit. A journal brings its own seed.
+    if method.algorithm is None and settings.get("seed") is None and not settings.get("journal"):
+        settings["seed"] = 0
+    if method.guessed is not None:
+        settings.setdefault("on_error", "skip")  # Most models cannot take every guess.
+        if settings.get("budget") is None:
+            settings["budget"] = _BUDGET_WITHOUT_START * problem.default_budget
+    return settings
 
-    If the examination comes upon a lower point, the search goes on from there.
-    """
 
-    handles_constraints = True
+def _with_answer(result: Result, problem: Problem, plan: Plan) -> Result:
+    result = attrs.evolve(result, nit=result.nit + plan.inner_iterations)
+    if (answer := plan.answer) is None or result.stop is Stop.GOAL:
+        return result
+    x = problem.space.show(problem.space.points(answer.x[None])[0])
+    success = result.success and not answer.violation
+    return attrs.evolve(result, x=x, fun=answer.fun, violation=answer.violation, success=success)
 
-    def __init__(self, algorithm: Algorithm, space: Space) -> None:
-        self.stages = (algorithm,)
-        self._names = functools.partial(listed, space)
-        self.tangent: Tangent | None = None
-        self.doubt: str | None = _UNCHECKED
 
-    def search(self, task: Task, x0: Vector) -> Search:
-        self.tangent, self.doubt = None, _UNCHECKED
-        cost, first = convergence.cost(task), task.best.value
-        # On a budget that barely lets the fit move, the evidence is not worth saving for.
-        reserve = min(max(task.remaining // 10, cost), _EXAMINATIONS * cost)
-        reserve = reserve if task.remaining >= 2 * cost else 0
-        stop, has_settled, is_smooth = None, False, True
-        while True:
-            if is_smooth and task.remaining > reserve:
-                stop, has_settled = yield from self._descend(task, x0, reserve)
-            if task.best.value == math.inf:
-                break
-            self.tangent = measure_tangent(task)
-            examination = convergence.Examination(task, self.tangent, first, self._names)
-            self.doubt, x0 = examination.doubt(has_settled), task.best.x
-            self.tangent = attrs.evolve(self.tangent, treads=examination.treads)
-            # On a staircase, the examination's own steps get further than a search by slopes.
-            is_smooth = not examination.flat.any()
-            is_moved = examination.has_found_lower and not np.array_equal(x0, self.tangent.x)
-            is_paused = is_smooth and stop is Stop.BUDGET and task.remaining > 2 * reserve
-            if not (is_moved or is_paused):
-                break
-        if stop is not None and (stop is not Stop.BUDGET or task.remaining <= reserve):
-            task.end(stop)
-
-    def _descend(
-        self, task: Task, x0: Vector, reserve: int
-    ) -> Generator[None, None, tuple[Stop | None, bool]]:
-        """Run the algorithm; return what ended it, and whether it had stopped gaining by then."""
-        share = task.remaining - reserve
-        if "residuals" in self.needs and len(stages_of(self)) < 2:
-            share = min(share, max(_PATIENCE * (task.dimension + 1), share // 2))
-        midway, value_midway = task.spent + share / 2, math.inf
-        with task.limit(share if share < task.remaining else None) as limit:
-            for _ in task.drive(self.stages[0], x0):
-                value_midway = task.best.value if task.spent <= midway else value_midway
-                yield
-        return limit.stop, limit.stop is None or task.best.value > _SETTLED * value_midway
+def _with_notes(found: Fit, *notes: str) -> Fit:
+    return attrs.evolve(found, message=" ".join(filter(None, [found.message, *notes])).strip())

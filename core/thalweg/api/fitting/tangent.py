@@ -63,12 +63,24 @@ class Tangent:
         outside = 1 - (self.factors.axes**2).sum(axis=0)
         return np.asarray(outside > _DIFFERENCED_ERROR)
 
-    def inverse(self) -> Matrix:
-        """Return the pseudo-inverse of JᵀJ."""
+    def root(self) -> Matrix:
+        """Return the R for which RᵀR is the pseudo-inverse of JᵀJ."""
         lengths, singular, axes, _ = self.factors
         with np.errstate(over="ignore", invalid="ignore"):
-            root = axes / singular[:, None] / lengths
-            return root.T @ root
+            return axes / singular[:, None] / lengths
+
+    def null_directions(self) -> Matrix:
+        """Return, for each undetermined variable, a step that moves it and changes no residual."""
+        lengths, _, axes, _ = self.factors
+        which = np.flatnonzero(self.undetermined)
+        rows = -axes[:, which].T @ axes
+        rows[np.arange(len(which)), which] += 1
+        return rows / lengths
+
+    @property
+    def terms(self) -> Vector:
+        """The size of each variable's part in the residuals."""
+        return np.abs(self.x) * self.lengths
 
     def holding(self, held: Mask) -> "Tangent":
         """Return the tangent in which these variables have no effect."""
@@ -114,7 +126,7 @@ def _sharpened(tangent: Tangent, model: DenseModel, task: Task) -> Tangent:
         return tangent
     scaled = tangent.jacobian / lengths
     strong = scaled @ axes[~is_weak].T / singular[~is_weak]
-    reach = np.linalg.norm(np.append(x * tangent.lengths, math.sqrt(tangent.value)))
+    reach = np.linalg.norm(np.append(tangent.terms, math.sqrt(tangent.value)))
     for axis in weak:
         steps = reach * np.array(_LONG_STEPS)
         points = x + np.outer(np.concatenate([steps, -steps]), axis / lengths)

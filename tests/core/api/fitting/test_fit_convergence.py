@@ -102,3 +102,11 @@ def test_nist_on_short_budgets(reference_data, budget):
         result = thalweg.least_squares(case.residuals, case.start, budget=budget, seed=0)
         best = np.sum(case.residuals(case.solution) ** 2)
         assert not result.success or result.fun < 1.01 * best, case.name
+
+
+def test_a_scan_does_not_stray_to_values_that_the_model_refuses():
+    def coarse(t, a, k):
+        assert k > 0
+        return decay(t, a, round(k, 2))
+
+    assert thalweg.curve_fit(coarse, T, Y, [2, 1]).x[1] == pytest.approx(0.7, abs=0.03)
