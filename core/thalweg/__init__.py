@@ -35,7 +35,7 @@ from thalweg.problems.measure import Measure
 from thalweg.problems.problem import Problem
 from thalweg.problems.program import Program
 from thalweg.problems.space import Box
-from thalweg.problems.variables import Choice, Integer, Real
+from thalweg.problems.variables import Choice, Integer, Permutation, Real
 from thalweg.result import Improvement, Progress, Result, Stop
 from thalweg.search.algorithms import algorithm_name, algorithm_spec, check_fit
 from thalweg.search.chain import Chain
@@ -74,6 +74,7 @@ __all__ = [
     "Optimizer",
     "OptionInfo",
     "Options",
+    "Permutation",
     "PluginError",
     "Problem",
     "Program",

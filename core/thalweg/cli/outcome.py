@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from thalweg import terminal
 from thalweg.problems.problem import Problem
 from thalweg.result import Result
@@ -17,12 +19,13 @@ def show_result(result: Result, problem: Problem) -> None:
     if not isinstance(result.x, dict) and len(result.x) > _LONGEST_ARRAY:
         terminal.say(f"x has {len(result.x):,} values; --json prints them.")
     elif result.history:
+        values = _by_label(result.x)
         columns = {
-            "variable": list(map(problem.space.label, range(problem.dimension))),
-            "value": [number(v, 10) if isinstance(v, float) else str(v) for v in _each(result.x)],
+            "variable": list(values),
+            "value": [number(v, 10) if isinstance(v, float) else str(v) for v in values.values()],
         }
         if result.covariance is not None:
-            columns["standard error"] = _each(result.stderr)
+            columns["standard error"] = list(_by_label(result.stderr).values())
         terminal.show_table(list(columns), zip(*columns.values(), strict=True))
         terminal.say()
     terminal.say(terminal.text(result.message, "green" if result.success else "yellow"))
@@ -51,5 +54,14 @@ def _facts(result: Result, problem: Problem) -> list[tuple[str, str]]:
     return facts
 
 
-def _each(values: Any) -> list[Any]:
-    return list(values.values() if isinstance(values, dict) else values)
+def _by_label(x: Any) -> dict[str, Any]:
+    """Return a row for each variable, and for each element of an array that is short."""
+    rows = {}
+    for name, value in (x if isinstance(x, dict) else {"x": x}).items():
+        if not isinstance(value, np.ndarray):
+            rows[name] = value
+        elif value.size > _LONGEST_ARRAY:
+            rows[name] = f"{value.size:,} values; --json prints them"
+        else:
+            rows |= {f"{name}[{','.join(map(str, at))}]": v for at, v in np.ndenumerate(value)}
+    return rows

@@ -5,68 +5,97 @@ from typing import Any
 
 from thalweg.errors import InputError
 from thalweg.problems.space import Space
-from thalweg.problems.variables import Choice, Integer, Real
+from thalweg.problems.variables import Choice, Integer, Permutation, Real, Variable
+from thalweg.problems.variables.base import When
 
-_FORMS = "Write x=-5:5, rate=1e-5:1:log, n=1:8:int or kind=a,b,c."
+_FORMS = (
+    "Write x=-5:5, rate=1e-5:1:log, n=1:8:int or kind=a,b,c. A range may go on with :step=0.1 or "
+    ":shape=3x2; order=30:perm or order=a,b,c:perm is an ordering; and 'n=1:8:int if kind=a,b' "
+    "exists only then."
+)
 
 
-def parse_variables(texts: list[str], for_program: bool) -> dict[str, Real | Integer | Choice]:
-    """Read each `--var NAME=RANGE`."""
-    variables: dict[str, Real | Integer | Choice] = {}
+def parse_variables(texts: list[str], for_program: bool) -> dict[str, Variable]:
+    """Read each `--var NAME=RANGE`, which may end in `if NAME=VALUES and NAME=VALUES`."""
+    variables: dict[str, Variable] = {}
     for text in texts:
-        name, _, values = map(str.strip, text.partition("="))
+        declaration, *conditions = re.split(r"\s+if\s+(?=[^=,]+=)", text, maxsplit=1)
+        name, _, values = map(str.strip, declaration.partition("="))
         if not name or not values:
             raise InputError(f'Cannot read --var "{text}". {_FORMS}')
         if name in variables:
             raise InputError(f'The variable "{name}" is declared twice.')
-        is_range = ":" in values and not ("," in values and values.lstrip("+-.")[:1].isalpha())
-        words = [word.strip() for word in values.split(",")]
-        if is_range:
-            variables[name] = parse_range(values, f"--var {text}")
-        elif all(words):
-            variables[name] = Choice([_typed(word, for_program) for word in words])
+        when = _when(conditions[0], text) if conditions else None
+        if (items := values.removesuffix(":perm")) != values:
+            listed = int(items) if items.isdecimal() else _values(items, text, for_program)
+            variables[name] = Permutation(listed, when)
+        elif ":" in values and not ("," in values and values.lstrip("+-.")[:1].isalpha()):
+            variables[name] = parse_range(values, f"--var {text}", when)
         else:
-            raise InputError(f'--var "{text}" has an empty choice. {_FORMS}')
+            variables[name] = Choice(_values(values, text, for_program), when)
     return variables
 
 
-def parse_range(text: str, flag: str) -> Real | Integer:
-    """Read `LOW:HIGH`, which may end in `:log` or `:int`."""
+def parse_range(text: str, flag: str, when: When = None) -> Real | Integer:
+    """Read `LOW:HIGH`, which any of `:int`, `:log`, `:step=STEP` and `:shape=3x2` may follow."""
     try:
-        match [part.strip().lower() for part in text.split(":")]:
-            case [low, high]:
-                return Real(float(low), float(high))
-            case [low, high, "log"]:
-                return Real(float(low), float(high), log=True)
-            case [low, high, "int"]:
-                return Integer(int(low), int(high))
+        low, high, *words = (part.strip().lower() for part in text.split(":"))
+        kind: Any = Integer if "int" in words else Real
+        number = int if kind is Integer else float
+        options: dict[str, Any] = {}
+        for word in words:
+            match word.replace(" ", "").split("="):
+                case ["log"]:
+                    options["log"] = True
+                case ["step", step]:
+                    options["step"] = number(step)
+                case ["shape", shape]:
+                    options["shape"] = [*map(int, shape.split("x"))]
+                case other if other != ["int"]:
+                    raise ValueError(word)
+        variable: Real | Integer = kind(number(low), number(high), **options, when=when)
     except InputError as error:
         raise InputError(f"{flag}: {error}") from None
     except ValueError:
-        pass
-    raise InputError(f'Cannot read "{flag}". {_FORMS}')
+        raise InputError(f'Cannot read "{flag}". {_FORMS}') from None
+    return variable
 
 
 def parse_start(texts: list[str], space: Space | None) -> Any:
-    """Read `--x0 1,2,3` or `--x0 a=1,b=2`, which may be spread over several flags."""
+    """Read `--x0 1,2,3` or `--x0 a=1,order=2,0,1`, which may be spread over several flags."""
     if not texts:
         return None
     items = [item.strip() for item in ",".join(texts).split(",")]
-    names = space.names if space else None
-    if all("=" in item for item in items):
-        given = {k.strip(): v.strip() for k, _, v in (item.partition("=") for item in items)}
-        if len(given) < len(items):
-            raise InputError("--x0 names a variable twice.")
-    elif names and len(names) == len(items):
-        given = dict(zip(names, items, strict=True))
+    if "=" not in items[0]:
+        if not (space and space.names and len(items) == len(space.low)):
+            return items
+        given = {name: items[slots] for name, _, slots in space.placed}
     else:
-        return items
-    if space and names:
-        for index, values in space.choices.items():
-            if (typed := given.get(names[index])) is not None:
-                spelled = {str(value): value for value in values}
-                given[names[index]] = spelled.get(typed, _typed(typed, False))
-    return given
+        given = {}
+        for item in items:
+            if "=" in item:
+                name, _, item = map(str.strip, item.partition("="))
+                if name in given:
+                    raise InputError("--x0 names a variable twice.")
+            given.setdefault(name, []).append(item)
+    return {name: words if len(words) > 1 else words[0] for name, words in given.items()}
+
+
+def _when(conditions: str, text: str) -> When:
+    """The values stay text, which each kind of variable reads in its own way."""
+    when = {}
+    for condition in re.split(r"\s+and\s+(?=[^=,]+=)", conditions):
+        name, _, values = map(str.strip, condition.partition("="))
+        if name in when:
+            raise InputError(f'--var "{text}" names {name} twice. List its values: {name}=a,b.')
+        when[name] = [word.strip() for word in values.split(",")]
+    return when
+
+
+def _values(listed: str, text: str, for_program: bool) -> list[object]:
+    if not all(words := [word.strip() for word in listed.split(",")]):
+        raise InputError(f'--var "{text}" has an empty choice. {_FORMS}')
+    return [_typed(word, for_program) for word in words]
 
 
 def _typed(word: str, for_program: bool) -> object:

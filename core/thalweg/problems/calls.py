@@ -87,10 +87,14 @@ class Calls:
         return function(*args, **self.space.show(point))
 
     def _call_vectorized(self, points: Matrix) -> Matrix:
-        if (names := self.space.names) is None:
-            output = self.f(points.copy(), *self.args)
-        else:
-            output = self.f(*self.args, **dict(zip(names, self.space.columns(points), strict=True)))
+        if self.space.names is None:
+            return self._read_batch(self.f(points.copy(), *self.args), points)
+        # One call for each set of active variables, since those are its keywords.
+        groups = list(self.space.columns(points))
+        outputs = [self._read_batch(self.f(*self.args, **c), points[rows]) for rows, c in groups]
+        return np.concatenate(outputs)[np.concatenate([rows for rows, _ in groups]).argsort()]
+
+    def _read_batch(self, output: object, points: Matrix) -> Matrix:
         outputs, count = _array(output, "objective"), len(points)
         if outputs.shape[:1] != (count,) or outputs.ndim != 1 + self.residuals:
             expected = f"({count}, residuals)" if self.residuals else f"({count},)"
@@ -161,19 +165,22 @@ class Calls:
     def _slopes(self, request: Request, point: Vector) -> Matrix:
         """Return a row for each output; NaN for the constraints that have no `jac`."""
         if request != "jac":
-            return self._derivative(request, self._call(getattr(self, request), point, self.args))
+            return self._derivative(request, getattr(self, request), point, self.args)
         columns = [
             np.full((len(point), np.size(self._constraint(each, point))), np.nan)
             if each.jacobian is None
-            else self._derivative(request, self._call(each.jacobian, point, each.args)).T
+            else self._derivative(request, each.jacobian, point, each.args).T
             for each in self.constraints
         ]
         return np.hstack(self._split(columns, are_slopes=True)).T
 
-    def _derivative(self, request: Request, output: Any) -> Matrix:
+    def _derivative(
+        self, request: Request, function: Callable[..., Any], point: Vector, args: tuple[Any, ...]
+    ) -> Matrix:
+        output = self._call(function, point, args)
         size, rank = len(self.space.low), 1 if request == "gradient" else 2
         if isinstance(output, Mapping) and self.space.names:
-            output = np.array([output[name] for name in self.space.names]).T
+            output = self._by_number(request, output, point)
         derivative = _array(output.toarray() if hasattr(output, "toarray") else output, request)
         if size == 1 and derivative.ndim == rank - 1:
             derivative = derivative[..., None]
@@ -186,6 +193,27 @@ class Calls:
                 f"The {request} must return shape {expected}, but returned {derivative.shape}."
             )
         return derivative.reshape(-1, size)
+
+    def _by_number(self, request: Request, output: Mapping[str, Any], point: Vector) -> Matrix:
+        """Lay out derivatives that were given by name. Discrete and inactive ones need none."""
+        blocks = []
+        for name, variable, slots in self.space.present(point):
+            shape = variable.shape or ()
+            if name in output:
+                block = _array(output[name], request)
+                if block.shape[(rows := block.ndim - len(shape)) :] != shape:
+                    raise ReturnError(
+                        f"The {request} by {name} has shape {block.shape}, which must end in the "
+                        f"variable's own, {shape}."
+                    )
+                blocks.append((slots, block.reshape(*block.shape[:rows], -1)))
+            elif variable.count == np.inf and not variable.encoding.is_integral:
+                raise ReturnError(f"The {request} has no derivative by {name}.")
+        leading = np.broadcast_shapes(*(block.shape[:-1] for _, block in blocks))
+        derivative = np.zeros((*leading, len(point)))
+        for slots, block in blocks:
+            derivative[..., slots] = block
+        return derivative
 
 
 def _array(output: Any, role: str) -> Matrix:

@@ -98,7 +98,7 @@ def measure_spread(
     def in_units(steps: Matrix) -> Matrix:
         moved = np.zeros((len(steps), len(point)))
         moved[:, space.free] = steps
-        return moved * np.where(space.log, point, 1.0)
+        return moved * space.stretch(point)
 
     unknown = np.flatnonzero(space.free)[tangent.undetermined].tolist()
     # Every place on a stair is as likely as any other.

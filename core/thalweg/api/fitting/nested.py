@@ -83,7 +83,7 @@ def under_loss(task: Task, outer: Problem, x0: Vector, loss: Loss, scale: float)
     return Problem(
         relayed(roots),
         bounds,
-        x0=np.where(task.integral, space.points(x0[None])[0][space.free], x0),
+        x0=np.where(task.integral, task.snap(x0), x0),
         vectorized=True,
         residuals=True,
         jacobian=relayed(jacobian) if outer.jacobian and not task.has_constraints else None,

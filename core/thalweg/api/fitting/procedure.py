@@ -51,7 +51,7 @@ def fit(problem: Problem, method: Method, keywords: Mapping[str, Any]) -> Fit:
     errors = np.sqrt(covariance.diagonal())
     found = attrs.evolve(
         found,
-        stderr=dict(zip(space.names, errors.tolist(), strict=True)) if space.names else errors,
+        stderr=space.like(errors),
         covariance=covariance,
         noise=spread.noise if spread.freedom else None,
         spread=spread,
