@@ -51,8 +51,10 @@ class Task:
         scale: A typical width of each coordinate, always finite.
         domain: The hard bounds. They are the search box, except where that is only advice (as for
             a network's weights); derivative methods keep to these instead.
-        integral: The coordinates that are rounded to whole numbers.
+        integral: The coordinates of discrete variables, whose whole values reach every point.
         categorical: Those of them whose values have no order.
+        permutations: The coordinates of each ordering, one for each item. The items are sorted by
+            them, so an item's place (from 0) is a coordinate that puts it there.
         rng: The only source of randomness that an algorithm may use.
         offers: What the problem has, in the words of `needs`.
         precision: The gain, as a share of max(|value|, 1), below which the user would rather stop.
@@ -81,6 +83,7 @@ class Task:
         self.scale = _frozen(region.scale)
         self.integral: Mask = space.integral.copy()
         self.categorical: Mask = space.categorical.copy()
+        self.permutations = tuple(each.copy() for each in space.permutations)
         self.rng = region.rng
         self.offers = problem.offers
         self.precision = precision
@@ -192,6 +195,20 @@ class Task:
     def clip(self, X: Matrix) -> Matrix:
         """Return the nearest points in the box, for one point or a batch."""
         return self._region.box.clip(X)
+
+    def snap(self, X: Matrix) -> Matrix:
+        """Return what would really be evaluated, for one point or a batch.
+
+        It is inside the box, whole where `integral`, and fixed where not `active`. Rows that stand
+        for the same values of the user's variables come back equal.
+        """
+        return self._gate.problem.space.snap(np.atleast_2d(X)).reshape(np.shape(X))
+
+    def active(self, X: Matrix) -> Mask:
+        """Return which coordinates count, for one point or a batch: those whose `when` holds."""
+        space = self._gate.problem.space
+        points = space.points(self.clip(np.atleast_2d(X)))
+        return space.active(points)[:, space.free].reshape(np.shape(X))
 
     def limit(
         self, budget: float | None, stage: str | None = None
