@@ -299,7 +299,7 @@ class Space:
 
     def _check_bounds(self) -> None:
         if not len(self.low):
-            raise InputError("A problem needs at least one variable.")
+            raise InputError("A problem needs at least one variable, but the bounds are empty.")
         for wrong, cause in (
             (np.isnan(self.low) | np.isnan(self.high), "hold NaN"),
             (self.low > self.high, "are reversed"),
