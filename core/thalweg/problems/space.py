@@ -184,13 +184,13 @@ class Space:
             return point.copy()
         return {name: kind.show(point, slots.start) for name, kind, slots in self.present(point)}
 
-    def like(self, figures: Vector) -> Any:
+    def like(self, figures: Vector, point: Vector) -> Any:
         """Return a figure for each number of a point, such as its error, shaped as `show` does."""
         if self.names is None:
             return figures
         return {
             name: figures[slots].reshape(kind.shape) if kind.shape else figures.item(slots.start)
-            for name, kind, slots in self.placed
+            for name, kind, slots in self.present(point)
         }
 
     def columns(self, points: Matrix) -> Iterator[tuple[Indices, dict[str, NDArray[Any]]]]:

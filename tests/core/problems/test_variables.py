@@ -195,6 +195,18 @@ def test_a_fit_gives_an_array_its_standard_errors():
     best, covariance = np.polyfit(t, y, 2, cov=True)
     assert fit.x["c"] == pytest.approx(best, rel=1e-5)
     assert fit.stderr["c"] == pytest.approx(np.sqrt(covariance.diagonal()), rel=1e-3)
+    lows, highs = fit.interval()["c"]
+    assert highs - lows == pytest.approx(2 * 2.11 * fit.stderr["c"], rel=1e-3)  # t, 17 degrees
+    assert np.ptp(fit.band([0.0])) == pytest.approx((highs - lows)[2], rel=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_a_fit_finds_a_stepped_parameter(loss):
+    t = np.linspace(0, 1, 20)
+    bounds = {"a": Real(0.5, 3, step=0.1), "b": (None, None)}
+    y = 1.7 * t + 2 + 0.001 * np.cos(40 * t)
+    fit = thalweg.curve_fit(lambda t, a, b: a * t + b, t, y, bounds=bounds, loss=loss, seed=0)
+    assert fit.x == {"a": 1.7, "b": pytest.approx(2, abs=0.01)}
 
 
 START = {"booster": "linear", "flag": True, "units": 7, "share": 0.1 + 0.2, "weights": 0.5}

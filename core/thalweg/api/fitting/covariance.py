@@ -37,12 +37,16 @@ class Spread:
     """
 
     point: Vector
-    box: Box
+    space: Space
     axes: Matrix
     open_directions: dict[int, Vector]
     noise: float
     freedom: float
     least_variances: Vector
+
+    @property
+    def box(self) -> Box:
+        return Box(self.space.low, self.space.high)
 
     def covariance(self) -> Matrix:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -106,7 +110,7 @@ def measure_spread(
     with np.errstate(over="ignore", invalid="ignore"):
         return Spread(
             point,
-            Box(space.low, space.high),
+            space,
             in_units(math.sqrt(variance) * tangent.root()),
             dict(zip(unknown, in_units(tangent.null_directions()), strict=True)),
             math.sqrt(noise),

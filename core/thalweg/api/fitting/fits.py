@@ -177,11 +177,14 @@ def _completed(
         # The run draws a start, from which an algorithm that the user has named searches the box.
         return None, np.ones(space.dimension, dtype=bool) if algorithm is None else None
     given = {name: value for name, value in (x0 or {}).items() if value is not None}
-    unknown = np.array([space.label(i) not in given for i in range(len(space.low))])
-    if not unknown.any():
-        return x0, None
-    filler = space.show(np.clip(1.0, space.low, space.high))
-    return filler | given if given else filler, unknown[space.free]
+    ones = space.points(space.position(np.clip(1.0, space.low, space.high))[None])[0]
+    if space.names is None:
+        return ones, np.ones(space.dimension, dtype=bool)
+    start = {name: kind.show(ones, slots.start) for name, kind, slots in space.placed} | given
+    unknown = np.zeros(len(ones), dtype=bool)
+    for name, _, slots in space.present(space.read(start)):
+        unknown[slots] = name not in given
+    return (start, unknown[space.free]) if unknown.any() else (x0, None)
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -51,7 +51,7 @@ def fit(problem: Problem, method: Method, keywords: Mapping[str, Any]) -> Fit:
     errors = np.sqrt(covariance.diagonal())
     found = attrs.evolve(
         found,
-        stderr=space.like(errors),
+        stderr=space.like(errors, spread.point),
         covariance=covariance,
         noise=spread.noise if spread.freedom else None,
         spread=spread,

@@ -41,9 +41,10 @@ class Fit(Result):
         spread = self._known_spread()
         reach = _quantile(level, spread.freedom) * np.sqrt(self.covariance.diagonal())
         ends = spread.box.clip(spread.point + np.outer([-1, 1], reach)).T
-        if isinstance(self.x, dict):
-            return dict(zip(self.x, map(tuple, ends.tolist()), strict=True))
-        return ends
+        if not isinstance(self.x, dict):
+            return ends
+        lows, highs = (spread.space.like(end, spread.point) for end in ends.T)
+        return {name: (lows[name], highs[name]) for name in self.x}
 
     def band(
         self,
@@ -98,15 +99,8 @@ class Fit(Result):
         inside = [bool((spread.box.clip(end) == end).all()) for end in ends]
         if any(inside):
             ends = [end if ok else spread.point for end, ok in zip(ends, inside, strict=True)]
-        ahead, behind = (self.model.at(x, self._shaped(spread.box.clip(end))) for end in ends)
+        ahead, behind = (self.model.at(x, spread.space.show(spread.box.clip(end))) for end in ends)
         return np.asarray((ahead - behind) / max(sum(inside), 1))
-
-    def _shaped(self, point: Vector) -> Any:
-        if not isinstance(self.x, dict):
-            return point
-        # A fixed parameter may be a choice or an integer, which the point holds only as a number.
-        pairs = zip(self.x.items(), point, self._known_spread().point, strict=True)
-        return {name: value if new == old else new for (name, value), new, old in pairs}
 
 
 def _deviations(curve: Curve, sigma: ArrayLike | None, shape: tuple[int, ...]) -> Vector:
