@@ -16,6 +16,7 @@ from thalweg.errors import (
     AlgorithmError,
     EvaluationError,
     InputError,
+    KnownWarning,
     Mismatch,
     PluginError,
     ReplayWarning,
@@ -23,7 +24,7 @@ from thalweg.errors import (
     suggest,
 )
 from thalweg.evaluation.incumbent import Best
-from thalweg.journal.file import export_journal, read_journal
+from thalweg.journal.trials import export_journal, read_journal
 from thalweg.numerics.linearization import Linearization
 from thalweg.options import OptionInfo, configure, describe_options, option
 from thalweg.plugins.hooks import hookimpl
@@ -32,6 +33,7 @@ from thalweg.plugins.tables import Columns, read_columns
 from thalweg.problems.adapter import Adapter, Conclusion
 from thalweg.problems.evaluations import Evaluations
 from thalweg.problems.measure import Measure
+from thalweg.problems.outcome import Outcome
 from thalweg.problems.problem import Problem
 from thalweg.problems.program import Program
 from thalweg.problems.space import Box
@@ -66,6 +68,7 @@ __all__ = [
     "Indices",
     "InputError",
     "Integer",
+    "KnownWarning",
     "Linearization",
     "Mask",
     "Matrix",
@@ -74,6 +77,7 @@ __all__ = [
     "Optimizer",
     "OptionInfo",
     "Options",
+    "Outcome",
     "Permutation",
     "PluginError",
     "Problem",

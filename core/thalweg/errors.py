@@ -36,6 +36,10 @@ class ReplayWarning(UserWarning):
     """A resumed run asked for other points than its journal holds."""
 
 
+class KnownWarning(UserWarning):
+    """Some rows of `known` cannot be used, and are left out."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """Return 'Did you mean "x"? ' for the known names nearest to `name`, or '' if none is near."""
     spelling = {candidate.casefold(): candidate for candidate in known}

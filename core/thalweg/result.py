@@ -1,8 +1,9 @@
 """What a run reports, at its end and along the way."""
 
 import enum
+import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import attrs
 
@@ -72,6 +73,13 @@ class Progress(NamedTuple):
     seconds: float
 
 
+class TrialSource(Protocol):
+    """Where a result's trials are kept until someone asks for them."""
+
+    def rows(self, with_known: bool = False) -> list[dict[str, Any]]:
+        """Return a flat dict for each evaluation."""
+
+
 @attrs.frozen(kw_only=True, eq=False)
 class Result:
     """The outcome of a run, under SciPy's names where SciPy has one.
@@ -91,6 +99,8 @@ class Result:
         reused: The evaluations that a journal answered; they are part of `nfev` and `njev`.
         rechecks: The calls that tested a journal's values; they are outside `nfev` and the budget.
         violation: The most by which `x` breaks a constraint.
+        constraints: Their values at `x`: an array, or a dict where any has a name.
+        extras: Those of the `Outcome` at `x`.
         feasible: Whether `x` meets the constraints, rounding aside where that cannot be avoided.
         handling: How the core handled constraints for an algorithm that knows none.
         seconds: The time taken.
@@ -117,6 +127,8 @@ class Result:
     violation: float
     seconds: float
     seed: int
+    constraints: Any = attrs.field(default=None, repr=False)
+    extras: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
     feasible: bool = True
     reused: int = 0
     rechecks: int = 0
@@ -127,10 +139,24 @@ class Result:
     metrics: Mapping[str, Any] = attrs.field(factory=dict)
     model: Any = attrs.field(default=None, repr=False)
     history: tuple[Improvement, ...] = attrs.field(default=(), repr=False)
+    log: TrialSource | None = attrs.field(default=None, repr=False)
+
+    @functools.cached_property
+    def trials(self) -> list[dict[str, Any]]:
+        """A flat dict for each of the first 10,000 evaluations; a journal has them all.
+
+        Each has `id`, the variables, `value`, `status` ("ok", "infeasible", "failed" or "known"),
+        `seconds`, the constraints and the extras. A column whose name is taken gets a prefix.
+        """
+        return [] if self.log is None else self.log.rows()
+
+    def fields(self) -> dict[str, Any]:
+        """Return the fields by name, without the trials."""
+        return attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("log"))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as strict JSON data, without `model`; NaN becomes None."""
-        fields = attrs.asdict(self, recurse=False)
+        fields = self.fields()
         del fields["model"]
         fields["stop"] = self.stop.value
         fields["history"] = [entry._asdict() for entry in self.history]

@@ -20,7 +20,6 @@ class RandomSearch:
     size: int = thalweg.option(100, "Points in each batch", ge=1, le=MAX_SIZE)
 
     def search(self, task: thalweg.Task, x0: thalweg.Vector) -> thalweg.Search:
-        task.value(x0)
         while True:
             task.values(task.sample(min(self.size, task.remaining + 1)))
             yield

@@ -1,35 +1,46 @@
-"""Ask and tell: the same run as `minimize`, with the caller as the objective."""
+"""Ask and tell: the same run as `minimize`, with the caller as the workers."""
 
 import contextlib
-import queue
+import math
 import threading
 import weakref
+from collections.abc import Mapping
 from typing import Any, Self
 
+import attrs
 import numpy as np
-from numpy.typing import ArrayLike
 
-from thalweg.api.run import minimize
-from thalweg.api.solve import ToldProblem
+from thalweg.api import lookup
+from thalweg.api.solve import ToldProblem, solve
 from thalweg.arrays import Vector
 from thalweg.errors import InputError
-from thalweg.problems.problem import Problem
+from thalweg.evaluation.exchange import Closed, Exchange
+from thalweg.evaluation.settings import Settings
+from thalweg.journal.identity import is_asynchronous
+from thalweg.parallel.pool import Failed
+from thalweg.problems.calls import Job
+from thalweg.problems.evaluations import Evaluations
+from thalweg.problems.outcome import Outcome
 from thalweg.result import Result
 
 _NOT_FOR_CALLERS = ("vectorized", "gradient", "args", "workers", "timeout", "on_error")
+_PRINTED = 1e-12  # A point that went through text may come back this much changed.
 
 
 class Optimizer:
-    """Hands out batches of points, and takes their values.
+    """Hands out points, and takes their values.
 
-        with thalweg.Optimizer(bounds, algorithm="cmaes", budget=200) as optimizer:
+        with thalweg.Optimizer(bounds, budget=200) as optimizer:
             while not optimizer.done:
-                points = optimizer.ask()
-                optimizer.tell([measure(x) for x in points])
+                points = optimizer.ask(4)
+                optimizer.tell([measure(x) for x in points], points)
         optimizer.result
 
     It takes the keywords of `minimize`, other than those about calling a function, and
     `maximize=True`. With a `journal`, a new one takes up where the last was left.
+
+    The run is `asynchronous`, unless that is given, if it has no budget or if `ask(n)` comes before
+    the first `tell`. Otherwise it is the very run that `minimize` would make, batch by batch.
     """
 
     def __init__(
@@ -40,30 +51,22 @@ class Optimizer:
         constraints: Any = (),
         noisy: bool = False,
         maximize: bool = False,
+        algorithm: lookup.AlgorithmLike = "auto",
+        asynchronous: bool | None = None,
         **keywords: Any,
     ) -> None:
         if refused := [key for key in _NOT_FOR_CALLERS if key in keywords]:
             raise InputError(f"Optimizer takes no {refused[0]}, since you do the evaluating.")
-        self._exchange = exchange = _Exchange()
-        problem = ToldProblem(
-            exchange,
-            bounds,
-            name="ask/tell",
-            vectorized=True,
-            x0=x0,
-            constraints=constraints,
-            noisy=noisy,
-            maximize=maximize,
-        )
-        # A daemon that holds no reference to this object: an abandoned loop neither keeps the
-        # process alive nor, once collected, its thread.
-        thread = threading.Thread(target=exchange.serve, args=(problem, keywords), daemon=True)
-        thread.start()
-        weakref.finalize(self, _abandon, exchange, thread).atexit = False
-        self._points: Any = None
-        self._result: Result | None = None
-        self._is_due = True
-        self._wait()
+        facts = {"x0": x0, "constraints": constraints, "noisy": noisy, "maximize": maximize}
+        self._problem = ToldProblem(float, bounds, name="ask/tell", **facts)
+        self._algorithm, settings = lookup.algorithm(algorithm), Settings(**keywords)
+        if asynchronous is None and settings.journal is not None:
+            asynchronous = is_asynchronous(settings.journal)
+        self._is_decided = asynchronous is not None
+        asynchronous = settings.budget is None if asynchronous is None else asynchronous
+        self._handed: list[Job] = []
+        self._example: list[Evaluations] = []
+        self._begin(attrs.evolve(settings, asynchronous=asynchronous))
 
     def __enter__(self) -> Self:
         return self
@@ -73,9 +76,9 @@ class Optimizer:
 
     @property
     def done(self) -> bool:
-        """Whether the run is over."""
+        """Whether the run is over, with no point left to ask for or to tell."""
         self._wait()
-        return self._points is None
+        return self._is_over
 
     @property
     def result(self) -> Result:
@@ -84,81 +87,155 @@ class Optimizer:
             raise InputError("The run is not done. Call close() to end it with the best so far.")
         return self._result
 
-    def ask(self) -> Any:
-        """Return the points to evaluate: an `(n, D)` array, or a list of dicts if they have names.
+    def ask(self, n: int | None = None) -> Any:
+        """Return points to evaluate: an `(n, D)` array, or a list of dicts if they have names.
 
-        Asking again before `tell` returns the same points.
+        With `n`, they are up to so many new ones, also while others are pending. There are fewer
+        once the budget is handed out, or if the algorithm needs results first. Without `n`, they
+        are those that have been handed out and not told, or else the next batch.
+        """
+        if n is None and self.done:
+            raise InputError("The run is done, so there is nothing to ask for. See .result.")
+        if n is not None and (not isinstance(n, int | np.integer) or n < 0):
+            raise InputError(f"ask takes a number of points, not {n!r:.60}.")
+        if n is not None and not (self._is_decided or self._settings.asynchronous or self.done):
+            self._begin_again()
+        wanted = (0 if self._exchange.jobs else self._settings.batch or 1) if n is None else n
+        if not self.done and self._settings.asynchronous and wanted > len(self._fresh()):
+            self._exchange.wanted = len(self._handed) + wanted
+            self._send([])
+        # The first batch is the start alone.
+        batch = 0 if self._handed else None if self._is_decided else 1
+        new = self._fresh()[: batch if n is None else n]
+        self._handed += new
+        space, jobs = self._problem.space, self._handed if n is None else new
+        shown = [space.show(job.points[0]) for job in jobs]
+        return shown if space.names else np.reshape(shown, (len(jobs), len(space.low)))
+
+    def tell(self, values: Any, points: Any = None) -> None:
+        """Give the value or `Outcome` of some points, in any order; NaN or None marks a failure.
+
+        Without `points`, they are all that are handed out, in the order of asking. A point that was
+        never asked for is taken as known: it is learned from, and costs none of the budget.
         """
         if self.done:
-            raise InputError("The run is done, so there is nothing to ask for. See .result.")
-        if isinstance(self._points, np.ndarray):
-            return self._points.copy()
-        return [dict(point) for point in self._points]
-
-    def tell(self, values: ArrayLike) -> None:
-        """Give the value of each point of the batch, in order. NaN or None marks a failure."""
-        count = len(self.ask())
-        try:
-            told = np.array(values, dtype=np.float64, ndmin=1)
-        except (TypeError, ValueError):
-            raise InputError(f"tell takes numbers, not {values!r:.60}.") from None
-        if told.shape != (count,):
-            raise InputError(f"tell needs {count} values, one for each point, not {told.shape}.")
-        self._send(told)
+            raise InputError("The run is done, so there is nothing to tell. See .result.")
+        outputs = [values] if isinstance(values, Outcome) or not np.iterable(values) else [*values]
+        if points is None and not self._handed:
+            self.ask()
+        jobs = list(self._handed) if points is None else self._jobs_for(points, len(outputs))
+        if len(outputs) != len(jobs):
+            raise InputError(
+                f"tell needs {len(jobs)} values, one for each point, not {len(outputs)}."
+            )
+        told = [(job, self._evaluation(job, out)) for job, out in zip(jobs, outputs, strict=True)]
+        # Joining refuses constraints that differ from the earlier ones, before any is taken.
+        joined = Evaluations.join([*self._example, *(found for _, found in told)])
+        self._example = [joined[row] for row in np.flatnonzero(~joined.failed)[:1].tolist()]
+        self._is_decided, done = True, set(map(id, jobs))
+        self._handed = [job for job in self._handed if id(job) not in done]
+        for job, found in told:
+            if job.row < 0 and self._exchange.learn is not None:
+                self._exchange.learn(_as_known(job.points[0], found))
+        asked: list[tuple[Job, Evaluations | Failed]] = [t for t in told if t[0].row >= 0]
+        # Nothing takes their place before it is asked for, when more may be known.
+        self._exchange.wanted = len(self._exchange.jobs) - len(asked)
+        self._send(asked)
 
     def close(self) -> None:
         """End the run now; `result` then holds the best so far."""
         if not self.done:
-            with contextlib.suppress(_Closed):
+            with contextlib.suppress(Closed):
                 self._send(None)
 
-    def _send(self, values: Vector | None) -> None:
+    def _begin(self, settings: Settings) -> None:
+        self._exchange = exchange = Exchange()
+        self._settings = settings = attrs.evolve(settings, workers=exchange)
+        self._result: Result | None = None
+        self._is_due, self._is_over = True, False
+        # A daemon that holds no reference to this object: an abandoned loop neither keeps the
+        # process alive nor, once collected, its thread.
+        arguments = exchange, self._problem, self._algorithm, settings
+        (thread := threading.Thread(target=_serve, args=arguments, daemon=True)).start()
+        weakref.finalize(self, _abandon, exchange, thread).atexit = False
+        self._wait()
+
+    def _begin_again(self) -> None:
+        """Make the run asynchronous. Nothing has been told, and the same seed gives its start."""
+        handed = len(self._handed)
+        self.close()
+        self._begin(attrs.evolve(self._settings, asynchronous=True, seed=self.result.seed))
+        self._handed = self._exchange.jobs[:handed]
+
+    def _fresh(self) -> list[Job]:
+        handed = set(map(id, self._handed))
+        return [job for job in self._exchange.jobs if id(job) not in handed]
+
+    def _jobs_for(self, points: Any, count: int) -> list[Job]:
+        """Return the pending job of each point, or else a job with no row."""
+        space, waiting = self._problem.space, [*self._handed, *self._fresh()]
+        is_one = isinstance(points, Mapping) or (
+            count == 1 and not np.iterable(next(iter(points), ()))
+        )
+        jobs = []
+        for given in [points] if is_one else points:
+            try:
+                point = space.read(given, inside=False)
+            except InputError as error:
+                raise InputError(str(error).replace("x0", "A point", 1)) from None
+            if not np.isfinite(space.position(point)).all():
+                raise InputError(
+                    f"The point {given!r:.100} has a log variable that is not positive."
+                )
+            gaps = np.abs(np.reshape([job.points for job in waiting], (-1, point.size)) - point)
+            near = np.flatnonzero((gaps <= _PRINTED * np.abs(point)).all(axis=1))
+            nearest = near[gaps[near].sum(axis=1).argmin()] if near.size else None
+            jobs.append(Job("value", point[None], -1) if nearest is None else waiting.pop(nearest))
+        return jobs
+
+    def _evaluation(self, job: Job, output: object) -> Evaluations:
+        if not isinstance(output, Outcome):
+            try:
+                output = np.array(output, dtype=np.float64).item()
+            except (TypeError, ValueError):
+                raise InputError(f"tell takes numbers, not {output!r:.60}.") from None
+        return attrs.evolve(self._problem.calls, f=lambda *_, **__: output).evaluate(job)
+
+    def _send(self, told: list[tuple[Job, Evaluations | Failed]] | None) -> None:
         self._is_due = True
-        self._exchange.values.put(values)
+        self._exchange.to_run.put(told)
         self._wait()
 
     def _wait(self) -> None:
-        """Take the run's answer. After Ctrl-C it is still due, and the old points are stale."""
-        if not self._is_due:
-            return
-        message = self._exchange.points.get()
-        self._points, self._is_due = None, False
-        if isinstance(message, BaseException):
-            self._result = getattr(message, "result", None)
-            raise message
-        if isinstance(message, Result):
-            self._result = message
-        else:
-            self._points = message
+        """Wait for the run's turn to end. After Ctrl-C that is still due."""
+        if self._is_due:
+            message = self._exchange.to_caller.get()
+            self._is_due, self._is_over = False, message is not None
+            self._result = (
+                getattr(message, "result", None) if isinstance(message, BaseException) else message
+            )
+            if self._is_over:
+                self._handed = []
+            if isinstance(message, BaseException):
+                raise message
 
 
-class _Closed(KeyboardInterrupt):
-    """The caller has left the loop."""
+def _as_known(point: Vector, found: Evaluations) -> dict[str, Any]:
+    value = found.values.item()
+    columns = dict(zip(found.layout.labels, found.constraints[0].tolist(), strict=True))
+    f = value if math.isfinite(value) else None
+    return {"known": point.tolist(), "f": f, "status": "told", "columns": columns}
 
 
-class _Exchange:
-    """The objective of the run: it passes points to the caller's thread and waits for values."""
-
-    def __init__(self) -> None:
-        self.points: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.values: queue.SimpleQueue[Vector | None] = queue.SimpleQueue()
-
-    def __call__(self, /, *batch: Any, **columns: Any) -> Vector:
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        self.points.put(batch[0] if batch else [dict(zip(columns, r, strict=True)) for r in rows])
-        if (values := self.values.get()) is None:
-            raise _Closed
-        return values
-
-    def serve(self, problem: Problem, keywords: dict[str, Any]) -> None:
-        try:
-            self.points.put(minimize(problem, **keywords))
-        except BaseException as error:
-            self.points.put(error)
+def _serve(exchange: Exchange, *run: Any) -> None:
+    try:
+        exchange.to_caller.put(solve(*run))
+    except BaseException as error:
+        exchange.to_caller.put(error)
 
 
-def _abandon(exchange: _Exchange, thread: threading.Thread) -> None:
+def _abandon(exchange: Exchange, thread: threading.Thread) -> None:
     """End the run, and give it a moment to let go of its journal."""
-    exchange.values.put(None)
+    exchange.to_run.put(None)
     if thread is not threading.current_thread():  # Garbage is collected on any thread.
         thread.join(1)

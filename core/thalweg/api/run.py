@@ -42,7 +42,9 @@ class Arguments(Settings):
         "auto", 'A spec such as "pso:size=50" or "ga+lm", or an algorithm itself.'
     )
     vectorized: bool = argument(False, "`f` takes `(n, D)` and returns `(n,)`.")
-    gradient: Callable[..., Any] | None = argument(None, "Returns the gradient at one point.")
+    gradient: Callable[..., Any] | bool | None = argument(
+        None, "Returns the gradient at one point; True if `f` returns `(value, gradient)`."
+    )
     args: Any = argument((), "Further arguments for `f` and `gradient`.")
     constraints: Any = argument(
         (), "Functions with `g(x) <= 0` where feasible, or SciPy's objects."

@@ -97,7 +97,7 @@ def _as_scipys(result: Result) -> Any:
     is_stopped = result.stop is Stop.CALLBACK
     success = result.success and not is_stopped
     status = _STOPPED_BY_CALLBACK if is_stopped else int(not success)
-    fields = attrs.asdict(result, recurse=False) | {"success": success, "status": status}
+    fields = result.fields() | {"success": success, "status": status}
     # SciPy cannot print an empty dict, and would print a tuple whole where it shortens an array.
     fields["history"] = np.fromiter(result.history, dtype=object)
     return _record({k: v for k, v in fields.items() if not isinstance(v, dict) or v})

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
+from thalweg.api.known import read_known
 from thalweg.errors import ReplayWarning
 from thalweg.evaluation.recheck import recheck
 from thalweg.evaluation.settings import Settings
@@ -34,6 +35,7 @@ def solve(
 ) -> Result:
     """Run an algorithm on a problem, resuming from the journal if there is one."""
     check_fit(algorithm, problem)
+    known = read_known(settings.known, problem.space)
     terms = settings.terms(problem.default_budget)
     with contextlib.ExitStack() as stack:
         journal, seed = None, settings.seed
@@ -44,12 +46,13 @@ def solve(
         callback = stack.enter_context(_reporter(problem.name, terms.budget, settings))
         settings = attrs.evolve(settings, seed=seed, callback=callback)
         if journal is None:
-            return Driver(problem, algorithm, settings, None, between).run()
+            return Driver(problem, algorithm, settings, None, between, known).run()
         rechecks = _resume(journal, problem, algorithm, settings)
+        known = identity.agree(journal, problem, known, settings.asynchronous)
         while True:
             with contextlib.closing(Replay(journal, terms, rechecks)) as replay:
                 with contextlib.suppress(Diverged):
-                    return Driver(problem, algorithm, settings, replay, between).run()
+                    return Driver(problem, algorithm, settings, replay, between, known).run()
                 journal.append({"restart": True})
             warnings.warn(
                 f"The replay of {journal.path} diverged, as it can under another release or BLAS. "

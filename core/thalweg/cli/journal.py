@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from thalweg.files import check_output
-from thalweg.journal.file import export_journal
+from thalweg.journal.trials import export_journal
 from thalweg.terminal import ForceFlag
 
 _HEADER = r"evaluation,.*,fun,violation,error\n"

@@ -148,6 +148,7 @@ def _asides_on_stderr() -> Iterator[None]:
     try:
         with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
             warnings.simplefilter("always", thalweg.ReplayWarning)
+            warnings.simplefilter("always", thalweg.KnownWarning)
             warnings.showwarning = lambda message, *_: terminal.note(f"Warning: {message}")
             yield
     finally:

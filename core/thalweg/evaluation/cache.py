@@ -34,6 +34,11 @@ class Cache:
         """Return the evaluation at `x` if that was the last point to be asked for alone."""
         return self._latest[1] if self._latest and self._latest[0] == x.tobytes() else None
 
+    def look_up(self, point: Vector) -> Evaluations | None:
+        """Return the evaluation at a point of a discrete space, if it is known."""
+        part = self._by_point.get(_keys(point[None])[0]) if self.is_discrete else None
+        return None if part is None else Evaluations.join([part])
+
     def fetch(
         self, positions: Matrix, single: bool, spend: Callable[[Matrix, bool], Evaluations]
     ) -> Evaluations:
@@ -61,7 +66,7 @@ class Cache:
 
     def add(self, points: Matrix, evaluations: Evaluations) -> None:
         """Keep evaluations of a discrete space."""
-        if len(self) >= min(_MOST_POINTS, _MOST_NUMBERS // (1 + sum(evaluations.layout))):
+        if len(self) >= min(_MOST_POINTS, _MOST_NUMBERS // (1 + sum(evaluations.layout[:3]))):
             self._by_point = dict(list(self._by_point.items())[len(self) // 2 :])
         self._by_point.update(zip(_keys(points), evaluations.parts(), strict=True))
 

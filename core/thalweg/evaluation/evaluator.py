@@ -11,9 +11,9 @@ import numpy as np
 from thalweg.arrays import Matrix
 from thalweg.errors import ReturnError
 from thalweg.evaluation.settings import Settings
-from thalweg.parallel.pool import Failed, Pool, count_workers
+from thalweg.parallel.pool import Failed, Workers, count_workers, open_pool
 from thalweg.problems.adapter import Adapter
-from thalweg.problems.calls import Job, Request
+from thalweg.problems.calls import Job, Request, timed
 from thalweg.problems.evaluations import VALUE_ALONE, Evaluations, Part
 from thalweg.problems.problem import Problem
 
@@ -22,6 +22,10 @@ Reply: TypeAlias = tuple[Evaluations, BaseException | None]
 
 Listener: TypeAlias = Callable[[Request, Matrix, Evaluations | BaseException], None]
 """Hears of points as they finish: of their evaluations, or of the error that was skipped."""
+
+
+# Calls that take less are timed by the batch, since a job for each would cost as much again.
+_QUICK_SECONDS = 1e-3
 
 
 class Cut(Exception):
@@ -54,28 +58,55 @@ class Evaluator:
         settings: Settings,
         listener: Listener | None = None,
     ) -> None:
-        self.layout = None if problem.constraints or problem.residuals else VALUE_ALONE
+        self.layout = None if adapter is None else VALUE_ALONE
         """Known once an evaluation has succeeded."""
         self.last_failure: BaseException | None = None
         self.deadline = math.inf
         self._calls, self._adapter, self._settings = problem.calls, adapter, settings
         self._listener = listener
-        self._pool: Pool[Job, Evaluations] | None = None
+        self._workers: Workers[Job, Evaluations] | None = None
+        self.pace = math.inf
+        """The seconds for each point of the latest job in this process."""
+        self._began, self._busy = 0.0, 0.0
         # An adapter's evaluations take microseconds, which is less than sending them would.
-        self._is_pooled = adapter is None and (settings.workers != 1 or bool(settings.timeout))
+        self.is_pooled = adapter is None and (settings.workers != 1 or bool(settings.timeout))
         self._is_one_call = problem.vectorized or adapter is not None
         # A vectorised call fails as a whole, so where the run would go on, each point has its own.
         is_guarded = settings.on_error == "skip" or bool(settings.timeout)
-        is_watched = self._is_pooled or bool(listener or settings.seconds)
-        self._is_by_point = adapter is None and (
-            is_guarded or (is_watched and not problem.vectorized)
-        )
-        self._is_one_job = not (is_guarded or is_watched)
+        self._is_by_point = adapter is None and (is_guarded or not problem.vectorized)
+        self._is_plain = not (is_guarded or self.is_pooled or listener or settings.seconds)
+
+    @property
+    def workers(self) -> Workers[Job, Evaluations]:
+        """They start when they are first needed, so that a pure replay needs none."""
+        if self._workers is None:
+            given, timeout = self._settings.workers, self._settings.timeout
+            self._workers = (
+                given
+                if isinstance(given, Workers)
+                else open_pool(self._calls, given, timeout=timeout)
+            )
+        return self._workers
+
+    @property
+    def idleness(self) -> tuple[float, float]:
+        """The share of the time that the workers were idle, and the time since the first result."""
+        seconds = time.perf_counter() - self._began if self._began else 0.0
+        return 1 - self._busy / (seconds * count_workers(self._settings.workers) or 1), seconds
 
     def close(self) -> None:
         """End the workers."""
-        if self._pool is not None:
-            self._pool.close()
+        if self._workers is not None:
+            self._workers.close()
+
+    def collect(self) -> tuple[dict[int, Evaluations], tuple[int, BaseException] | None]:
+        """Return what the workers finish next by row, and any error that must end the run."""
+        results, fatal = {}, None
+        for job, outcome in self.workers.collect():
+            results[job.row], error = self._reply(job, outcome)
+            if not self._keep(job, results[job.row], error) and error is not None:
+                fatal = fatal or (job.row, error)
+        return results, fatal
 
     def evaluate(
         self, request: Request, points: Matrix, single: bool, known: Mapping[int, Part] | None
@@ -84,7 +115,7 @@ class Evaluator:
 
         `single` marks a point that is asked for alone, which an adapter gives in full precision.
         """
-        if self._is_one_job and not known:
+        if self._is_plain and (self._is_one_call or self.pace < _QUICK_SECONDS):
             evaluations, error = self._call(request, points, single)
             if error is None:
                 return evaluations
@@ -99,10 +130,8 @@ class Evaluator:
         try:
             for job, (evaluations, error) in self._run(jobs, single):
                 done[job.row] = evaluations
-                if error is not None and not self._skips(error):
+                if not self._keep(job, evaluations, error) and error is not None:
                     errors.append((job, evaluations, error))
-                elif self._listener is not None:
-                    self._listener(request, job.points, evaluations if error is None else error)
         except BaseException as error:
             errors = [(Job(request, points[:0]), Evaluations.of(np.empty(0)), error)]
         cut = self._cut(request, done, errors)
@@ -111,49 +140,59 @@ class Evaluator:
         return cut.evaluations
 
     def join(self, request: Request, parts: Sequence[Part]) -> Evaluations:
-        """Join answers. The first that has any constraints or residuals settles their number."""
+        """Join answers. The first with a value settles the number of constraints and residuals."""
         if request != "value":
             return Evaluations.join(parts)
         evaluations = Evaluations.join(parts, self.layout)
-        if self.layout is None and any(evaluations.layout):
+        if self.layout is None and (any(evaluations.layout) or not evaluations.failed.all()):
             self.layout = evaluations.layout
         return evaluations
 
-    def _skips(self, error: BaseException) -> bool:
-        self.last_failure = error
-        is_failure = isinstance(error, Exception | SystemExit) and not isinstance(
-            error, ReturnError
-        )
-        return is_failure and self._settings.on_error == "skip"
+    def _keep(self, job: Job, evaluations: Evaluations, error: BaseException | None) -> bool:
+        """Pass a finished job to the listener, unless its error must end the run."""
+        if error is not None:
+            self.last_failure = error
+            is_fatal = isinstance(error, ReturnError | KeyboardInterrupt)
+            if is_fatal or self._settings.on_error == "raise":
+                return False
+        if self._listener is not None:
+            self._listener(job.request, job.points, evaluations if error is None else error)
+        return True
 
     def _split(self, request: Request, points: Matrix, known: frozenset[int]) -> Iterator[Job]:
-        workers = count_workers(self._settings.workers) if self._is_pooled else 1
+        workers = count_workers(self._settings.workers) if self.is_pooled else 1
         size = 1 if self._is_by_point or known else -(-len(points) // workers)
         for row in range(0, len(points), size):
             if row not in known:
                 yield Job(request, points[row : row + size], row)
 
     def _run(self, jobs: Iterator[Job], single: bool) -> Iterator[tuple[Job, Reply]]:
-        if not self._is_pooled:
-            yield from ((job, self._call(job.request, job.points, single)) for job in jobs)
-        # Workers start with the first real job, so that pure replay needs none.
+        if not self.is_pooled:
+            for job in jobs:
+                evaluations, error = self._call(job.request, job.points, single)
+                if self.pace >= _QUICK_SECONDS or self._listener is not None:
+                    timed(evaluations, self.pace * len(job.points))
+                yield job, (evaluations, error)
         elif (first := next(jobs, None)) is not None:
-            self._pool = self._pool or Pool(self._calls, self._settings.workers)
-            for job, found in self._pool.run(
-                itertools.chain([first], jobs), self._settings.timeout
-            ):
-                if isinstance(found, Failed):
-                    yield job, (self.join(job.request, [math.nan] * len(job.points)), found.error)
-                else:
-                    yield job, (self.join(job.request, [found]), None)
+            for job, outcome in self.workers.run(itertools.chain([first], jobs)):
+                yield job, self._reply(job, outcome)
+
+    def _reply(self, job: Job, outcome: Evaluations | Failed) -> Reply:
+        if isinstance(outcome, Failed):
+            return self.join(job.request, [math.nan] * len(job.points)), outcome.error
+        if self._began:
+            self._busy += sum(each.seconds for each in outcome.details or ())
+        self._began = self._began or time.perf_counter()
+        return self.join(job.request, [outcome]), None
 
     def _call(self, request: Request, points: Matrix, single: bool) -> Reply:
         """Do one job in this process."""
         parts: list[Evaluations] = []
+        began = time.perf_counter()
         try:
             if (adapter := self._adapter) is None:
                 self._calls.answer(request, points, parts)
-                is_usual = parts[0].layout == self.layout
+                is_usual = len(parts) == 1 and parts[0].layout == self.layout
                 return parts[0] if is_usual else self.join(request, parts), None
             values = [adapter.value(points[0])] if single else adapter.values(points)
             return Evaluations.of(np.array(values, dtype=np.float64)), None
@@ -164,6 +203,8 @@ class Evaluator:
                 parts, failed = [], failed + done
             lost = [math.nan] * failed * (not isinstance(error, KeyboardInterrupt))
             return self.join(request, [*parts, *lost]), error
+        finally:
+            self.pace = (time.perf_counter() - began) / len(points)
 
     def _cut(
         self,

@@ -7,7 +7,7 @@ be minimised, and is +inf where the evaluation failed.
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,13 +16,16 @@ from thalweg.errors import ReturnError
 from thalweg.evaluation.admission import Admission
 from thalweg.evaluation.cache import Cache
 from thalweg.evaluation.evaluator import Cut, Evaluator
+from thalweg.evaluation.exchange import Exchange
 from thalweg.evaluation.incumbent import Incumbent
 from thalweg.evaluation.ledger import Halt, Ledger
 from thalweg.evaluation.settings import Settings
+from thalweg.evaluation.trials import TrialLog
 from thalweg.journal.replay import Replay
 from thalweg.problems.adapter import Adapter
 from thalweg.problems.calls import Request
-from thalweg.problems.evaluations import Evaluations
+from thalweg.problems.evaluations import Evaluations, Part
+from thalweg.problems.known import Known
 from thalweg.problems.problem import Problem
 from thalweg.problems.space import Box
 from thalweg.result import Stop
@@ -41,6 +44,7 @@ class Gate:
         settings: Settings,
         start: Vector,
         replay: Replay | None,
+        known: Known,
     ) -> None:
         self.problem, self.adapter, self.replay, space = problem, adapter, replay, problem.space
         everywhere = np.full(space.dimension, np.inf)
@@ -53,6 +57,12 @@ class Gate:
         self.cache = Cache(space, bool(space.integral.any()) and not problem.noisy)
         self.evaluator = Evaluator(problem, adapter, settings, replay.record if replay else None)
         self.incumbent = Incumbent(problem, adapter, self.ledger, start)
+        self.trials = TrialLog(space, problem.sign, known, isinstance(settings.workers, Exchange))
+        if isinstance(settings.workers, Exchange):
+            settings.workers.learn = self.learn
+        self.detour: Callable[[Matrix, Matrix | None], Evaluations] | None = None
+        """Takes the requests of an asynchronous run, and is told of those for derivatives."""
+        self.on_known: Callable[[dict[str, Any]], None] | None = None
         self.watchers: list[Watcher] = []
         self.rules: list[Callable[[Gate], Stop | None]] = []
 
@@ -91,13 +101,22 @@ class Gate:
         if points is None:
             space = self.problem.space
             points = positions if space.is_direct else space.points(positions)
+        if self.detour is not None:
+            return self.detour(positions, points)
         return self._request("value", positions, points, single)
 
-    def derivative(self, request: Request, x: Vector, outputs: int) -> Matrix:
+    def derivative(self, request: Request, x: Vector, here: Evaluations, outputs: int) -> Matrix:
         """Return the problem's own derivatives by the position, one row for each output."""
         space = self.problem.space
         points = space.points(x[None])
-        slopes, shape = self._request(request, x[None], points, True).slopes, (outputs, points.size)
+        if request == "gradient" and self.problem.gradient is True:
+            self.ledger.njev += 1
+            slopes = here.details[0].gradient if here.details else None
+        else:
+            if self.detour is not None:
+                self.detour(x[None], None)
+            slopes = self._request(request, x[None], points, True).slopes
+        shape = outputs, points.size
         if slopes is None:
             slopes = np.full(shape, math.nan)
         if slopes.size != math.prod(shape):
@@ -132,10 +151,36 @@ class Gate:
         if self.problem.maximize:
             evaluations.values *= -1
         self.incumbent.consider(positions, points, evaluations)
+        if self.trials.room:
+            self.trials.add(points, evaluations, self.evaluator.pace)
         if self.cache.is_discrete:
             self.cache.add(points, evaluations)
         for watcher in self.watchers:
             watcher(positions, points, evaluations)
+
+    def learn(self, record: dict[str, Any], is_new: bool = True) -> None:
+        """Take an evaluation that the run never asked for. It costs nothing."""
+        if is_new and self.replay is not None:
+            self.replay.note(record)
+        self.trials.learn(record)
+        if self.on_known is not None:
+            self.on_known(record)
+
+    def recall_journal(
+        self, request: Request, points: Matrix, spent: float
+    ) -> dict[int, Part] | None:
+        """Take the journal's next request, and return its answers by row."""
+        if (replay := self.replay) is None:
+            return None
+        answers = replay.recall(request, points, spent, lambda record: self.learn(record, False))
+        self.terms, self.ledger.budget = replay.terms, replay.terms.budget
+        return answers
+
+    def set_capacity(self, capacity: int | None) -> None:
+        """Note how many points the workers want at once."""
+        self.terms = self.terms._replace(capacity=capacity)
+        if self.replay is not None:
+            self.replay.amend(self.terms)
 
     def ask_rules(self) -> None:
         """Mark the run as over if a stopping rule says so."""
@@ -146,10 +191,8 @@ class Gate:
     def _request(
         self, request: Request, positions: Matrix, points: Matrix, single: bool
     ) -> Evaluations:
-        ledger, replay, known = self.ledger, self.replay, None
-        if replay is not None:
-            known = replay.recall(request, points, ledger.spent)
-            self.terms, ledger.budget = replay.terms, replay.terms.budget
+        ledger, replay = self.ledger, self.replay
+        known = None if replay is None else self.recall_journal(request, points, ledger.spent)
         if is_too_long := len(points) > ledger.room:
             if (count := int(ledger.room)) < 1:
                 raise ledger.out_of_room(1)

@@ -50,12 +50,12 @@ class Incumbent:
         top, violation = int(values.argmin()), 0.0
         # A span that is finite shows in one step that every value is.
         if (
-            self._problem.constraints
+            evaluations.constraints.size
             or not values.item(values.argmax()) - values.item(top) < math.inf
         ):
-            values[failed := evaluations.failed] = math.inf
+            values[failed := ~evaluations.is_finite] = math.inf
             self._ledger.failures += int(np.count_nonzero(failed))
-            if self._problem.constraints and any(evaluations.layout):
+            if evaluations.constraints.size:
                 self.feasibility = self.feasibility or Feasibility(evaluations.layout)
                 self.feasibility.observe(evaluations)
             violations = self.violations(evaluations)

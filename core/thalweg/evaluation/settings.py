@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from typing import Any, Literal
 
@@ -11,14 +11,14 @@ import attrs
 from thalweg.errors import InputError
 from thalweg.journal.replay import Terms
 from thalweg.options import argument, option
-from thalweg.parallel.pool import count_workers
-from thalweg.result import Progress
+from thalweg.parallel.pool import Workers, count_workers
+from thalweg.result import Progress, Result
 
 _MOST_WORKERS = 1024
 
 
-def _workers(given: Any) -> int | Executor:
-    if isinstance(given, Executor):
+def _workers(given: Any) -> Any:
+    if isinstance(given, Executor | Workers):
         return given
     if given == -1:
         import loky
@@ -48,10 +48,14 @@ class Settings:
     )
     seconds: float | None = option(None, "Start no evaluation after this time.", gt=0)
     seed: int | None = option(None, "Repeat a run. An omitted seed is drawn and reported.", ge=0)
-    workers: int | Executor = argument(
+    workers: int | Executor | Workers[Any, Any] = argument(
         1,
         "Processes that evaluate at once; -1 for all cores. In Python, also any executor.",
         converter=_workers,
+    )
+    asynchronous: bool = argument(
+        False,
+        "Give a worker a new point as soon as it is free. A seed then no longer repeats a run.",
     )
     batch: int | None = option(None, "Points to offer at once; by default, the workers.", ge=1)
     timeout: float | None = option(
@@ -62,6 +66,11 @@ class Settings:
     )
     journal: str | os.PathLike[str] | None = argument(
         None, "Keep each evaluation in this file. The same call again resumes from it."
+    )
+    known: str | os.PathLike[str] | Result | Iterable[Any] | None = argument(
+        None,
+        "Earlier evaluations to learn from: a journal or a table; in Python, "
+        "also a `Result` or dicts like its trials.",
     )
     trust_journal: bool = argument(False, "Resume without asking if the objective has changed.")
     callback: Callable[[Progress], Any] | None = argument(
@@ -83,4 +92,4 @@ class Settings:
         """Return what an algorithm plans by. It draws whole batches, so the budget caps them."""
         budget = self.budget or default_budget
         batch = min(self.batch or count_workers(self.workers), budget)
-        return Terms(budget, batch, self.budget is not None)
+        return Terms(budget, batch, self.budget is not None, getattr(self.workers, "wanted", None))

@@ -42,7 +42,7 @@ def choose_witnesses(evaluations: Iterable[Stored], maximize: bool) -> Witnesses
     def valid() -> Iterator[Stored]:
         nonlocal has_failures
         for point, answer in evaluations:
-            if not answer.failed.item():
+            if answer.is_finite.item():
                 yield point, answer
             else:
                 has_failures = True

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from thalweg.errors import InputError, ThalwegError
-from thalweg.files import to_json, write_csv
+from thalweg.files import to_json
 
 Record: TypeAlias = dict[str, Any]
 
@@ -24,8 +24,10 @@ _KINDS = (
     {"n", "x", "error"},
     {"n", "x", "derivative"},
     {"n", "budget", "batch"},
+    {"known", "f", "status", "columns"},
     {"source"},
     {"restart"},
+    {"asynchronous"},
     {"format"},
 )
 
@@ -50,9 +52,9 @@ class Journal:
             self.header: Record | None = None
             self._length = 0
             self._outage: int | None = None  # Where the errors at the end begin.
-            for record, end in _scan(self.path):
+            for record, end in scan(self.path):
                 self.header = self.header or record
-                if "x" in record:
+                if "x" in record or "known" in record:
                     self._outage = (self._outage or self._length) if "error" in record else None
                 self._length = end
         except BaseException:
@@ -80,7 +82,7 @@ class Journal:
     def records(self) -> Iterator[Record]:
         """Yield the records after the header that are there now."""
         length = self._length
-        for index, (record, end) in enumerate(_scan(self.path)):
+        for index, (record, end) in enumerate(scan(self.path)):
             if index:
                 yield record
             if end >= length:
@@ -152,47 +154,16 @@ class Journal:
                     self._sync_error = error
 
 
-def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
-    """Yield each evaluation of the objective in a journal, also while a run is writing it.
-
-    A record has `x` (a dict by variable), `fun` (None if the evaluation failed), `violation`
-    and `error`.
-    """
-    records = (record for record, _ in _scan(Path(path)))
-    variables = next(records, {}).get("space", [])
-    for record in records:
-        if "x" in record and "request" not in record:
-            breaches = [*record.get("g", ()), *(h and abs(h) for h in record.get("h", ()))]
-            yield {
-                "x": {v["name"]: _shown(v, x) for v, x in zip(variables, record["x"], strict=True)},
-                "fun": record.get("f"),
-                "violation": None if None in breaches else max([0.0, *breaches]),
-                "error": record.get("error"),
-            }
+def is_journal(path: Path) -> bool:
+    """Say whether a file opens as a journal does."""
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_OPENING)) == _OPENING
+    except OSError:
+        return False
 
 
-def export_journal(path: str | os.PathLike[str], target: Any) -> None:
-    """Write a journal's evaluations as CSV, to a file or a stream."""
-    if isinstance(target, str | os.PathLike) and Path(target).resolve() == Path(path).resolve():
-        raise InputError(f"{target} is the journal itself. Name another file for the CSV.")
-    header = next((record for record, _ in _scan(Path(path))), None)
-    if header is None:
-        raise InputError(f"The journal {path} is empty.")
-    names = [variable["name"] for variable in header["space"]]
-    rows = (
-        [number, *record["x"].values(), record["fun"], record["violation"], record["error"]]
-        for number, record in enumerate(read_journal(path), 1)
-    )
-    write_csv(target, ["evaluation", *names, "fun", "violation", "error"], rows)
-
-
-def _shown(variable: Record, value: float) -> Any:
-    if variable["kind"] == "choice":
-        return variable["values"][int(value)]
-    return int(value) if variable["kind"] == "integer" else value
-
-
-def _scan(path: Path) -> Iterator[tuple[Record, int]]:
+def scan(path: Path) -> Iterator[tuple[Record, int]]:
     """Yield each whole record with the offset of its end. Only the last may be torn."""
     try:
         file = path.open("rb")

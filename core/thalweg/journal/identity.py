@@ -1,10 +1,14 @@
 """Whether a journal belongs to a run: its header, and the checksum of the objective."""
 
 import itertools
+import os
+from collections.abc import Iterable
+from pathlib import Path
 
 from thalweg.errors import InputError
 from thalweg.files import plain
-from thalweg.journal.file import VERSION, Journal
+from thalweg.journal.file import VERSION, Journal, Record, is_journal, scan
+from thalweg.problems.known import Known
 from thalweg.problems.problem import Problem
 
 _SETTING_WORDS = {"x0": "start (x0)", "maximize": "direction (maximize)"}
@@ -26,7 +30,7 @@ def check_header(
     settings = {"space": problem.space.describe(), "algorithm": algorithm, "seed": seed}
     settings |= {"x0": plain(problem.x0), "maximize": problem.maximize, "noisy": problem.noisy}
     # With no evaluation in it there is nothing to mix up, as after a mistyped command.
-    if journal.header is None or not any("x" in record for record in journal.records()):
+    if journal.header is None or not any(map(_is_work, journal.records())):
         journal.begin({**settings, "source": source})
         return
     for name, value in plain(settings).items():
@@ -37,8 +41,42 @@ def check_header(
             raise InputError(
                 f"The journal {journal.path} was written with another "
                 f"{_SETTING_WORDS.get(name, name)}: {recorded!s:.100} there, {value!s:.100} now. "
-                "Use the same, or name another file."
+                f"Use the same, or start another journal that learns from this one: "
+                f'known="{journal.path}" (--known) with a new journal.'
             )
+
+
+def agree(journal: Journal, problem: Problem, known: Known, asynchronous: bool) -> Known:
+    """Store the known evaluations that are new, and return all of them.
+
+    They and `asynchronous` decide what a search asks for. If either has changed, the search
+    begins anew, from all that the journal holds.
+    """
+    stored = [record for record in journal.records() if "known" in record and "n" not in record]
+    seen = {(*record["known"], record["f"]) for record in stored}
+    new = [record for record in known.records() if (*record["known"], record["f"]) not in seen]
+    has_work = any(map(_is_work, journal.records()))
+    if new or asynchronous != _latest_mode(journal.records()):
+        restart = {"restart": True} if has_work else {}
+        journal.append(*new, {**restart, "asynchronous": asynchronous})
+    return Known.of(problem.space, stored + new)
+
+
+def is_asynchronous(path: str | os.PathLike[str]) -> bool | None:
+    """Say whether a journal's run is asynchronous; None if it has not begun."""
+    if not is_journal(Path(path)):
+        return None
+    if not any(_is_work(record) for record, _ in scan(Path(path))):
+        return None
+    return _latest_mode(record for record, _ in scan(Path(path)))
+
+
+def _latest_mode(records: Iterable[Record]) -> bool:
+    return [False, *(record["asynchronous"] for record in records if "asynchronous" in record)][-1]
+
+
+def _is_work(record: Record) -> bool:
+    return "x" in record or {"known", "n"} <= record.keys()
 
 
 def recorded_source(journal: Journal) -> str | None:

@@ -7,7 +7,7 @@ journal is therefore read as a stream, in step with the run.
 import collections
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from thalweg.arrays import Matrix, Vector
 from thalweg.errors import describe_error
 from thalweg.journal.file import Journal, Record
 from thalweg.problems.calls import Request
-from thalweg.problems.evaluations import Evaluations, Layout, Part
+from thalweg.problems.evaluations import Detail, Evaluations, Layout, Part
 
 
 class Diverged(BaseException):
@@ -29,6 +29,8 @@ class Terms(NamedTuple):
     budget: int
     batch: int
     has_budget: bool = True
+    capacity: int | None = None
+    """The points that the caller of an ask/tell loop wants out at once."""
 
     @classmethod
     def of(cls, record: Record) -> "Terms":
@@ -54,7 +56,9 @@ class Replay:
         self._journal, self.rechecks = journal, rechecks
         self._wanted = terms
         self.restarts = sum("restart" in record for record in journal.records())
-        self._records = (record for record in journal.records() if "source" not in record)
+        self._records = (
+            record for record in journal.records() if "n" in record or "restart" in record
+        )
         self.reused = 0
         self._number = 0
         self._next: Record | None = None
@@ -69,11 +73,13 @@ class Replay:
         """Let go of the file."""
         self._records.close()
 
-    def backlog(self) -> Iterator[tuple[Request, Vector, Part]]:
+    def backlog(self, learn: Callable[[Record], None]) -> Iterator[tuple[Request, Vector, Part]]:
         """Yield what was evaluated before the last restart. It is kept, but cannot be replayed."""
         for _ in range(self.restarts):
             for record in itertools.takewhile(lambda r: "restart" not in r, self._records):
-                if "x" in record:
+                if "known" in record:
+                    learn(record)
+                elif "x" in record:
                     self.reused += 1
                     yield record.get("request", "value"), np.array(record["x"]), _answer(record)
         if (first := next(self._records, None)) is None:
@@ -84,7 +90,9 @@ class Replay:
             self.terms = Terms.of(first)
             self._next = next(self._records, None)
 
-    def recall(self, request: Request, points: Matrix, spent: float) -> dict[int, Part]:
+    def recall(
+        self, request: Request, points: Matrix, spent: float, learn: Callable[[Record], None]
+    ) -> dict[int, Part]:
         """Take the next request, and return the recorded answers by row."""
         self._number += 1
         rows = collections.defaultdict(list)
@@ -96,6 +104,8 @@ class Replay:
             record, self._next = self._next, next(self._records, None)
             if "budget" in record:
                 self.terms = Terms.of(record)
+            elif "known" in record:
+                learn(record)
             elif waiting := rows[record.get("request", "value"), *record["x"]]:
                 answers[waiting.pop()] = _answer(record)
             else:
@@ -103,11 +113,19 @@ class Replay:
         if self._next is None:
             # A smaller budget cannot take back what is finished.
             budget = max(self._wanted.budget, int(spent) + len(answers))
-            if (wanted := self._wanted._replace(budget=budget)) != self.terms:
-                self.terms = wanted
-                self._journal.append({"n": self._number, **wanted._asdict()})
+            self.amend(self._wanted._replace(budget=budget, capacity=self.terms.capacity))
         self.reused += len(answers)
         return answers
+
+    def amend(self, terms: Terms) -> None:
+        """Put other terms in force from the current request on."""
+        if terms != self.terms:
+            self.terms = terms
+            self.note(terms._asdict())
+
+    def note(self, record: Record) -> None:
+        """Write something that happened during the current request."""
+        self._journal.append({"n": self._number, **record})
 
     def within(self, answers: dict[int, Part], count: int) -> dict[int, Part]:
         """Return the answers to the first `count` points. Only the journal's end may lack some."""
@@ -130,6 +148,13 @@ class Replay:
                 record["f"] = found.values[row]
                 parts = found.inequalities[row], found.equalities[row], found.residuals[row]
                 record.update((k, part) for k, part in zip("ghr", parts, strict=True) if len(part))
+                seconds, extras, gradient = found.details[row] if found.details else Detail()
+                more = {"names": found.layout.names, "extras": extras}
+                record.update((key, value) for key, value in more.items() if value)
+                if gradient is not None:
+                    record["gradient"] = gradient.ravel()
+                if not math.isnan(seconds):
+                    record["seconds"] = round(seconds, 6)
         self._journal.append(*records)
 
 
@@ -140,7 +165,8 @@ def _answer(record: Record) -> Part:
         return Evaluations.of_slopes(np.array([record["derivative"]], dtype=float))
     value = math.nan if record["f"] is None else float(record["f"])
     g, h, r = (record.get(key, []) for key in "ghr")
-    if not (g or h or r):
-        return value
     constraints, residuals = (np.array([row], dtype=float) for row in (g + h, r))
-    return Evaluations(np.array([value]), constraints, residuals, Layout(len(g), len(h), len(r)))
+    layout = Layout(len(g), len(h), len(r), tuple(record.get("names", ())))
+    gradient = np.array([record["gradient"]], dtype=float) if "gradient" in record else None
+    detail = Detail(record.get("seconds", math.nan), record.get("extras", {}), gradient)
+    return Evaluations(np.array([value]), constraints, residuals, layout, [detail])

@@ -1,5 +1,7 @@
 """Run one function on many jobs: in processes that can be killed, or on a user's executor."""
 
+import abc
+import collections
 import contextlib
 import functools
 import hashlib
@@ -48,38 +50,12 @@ def pickled(work: object) -> bytes:
         ) from error
 
 
-def count_workers(workers: int | futures.Executor) -> int:
-    """Return how many jobs run at once; for an executor that does not say, the local cores."""
-    if isinstance(workers, int):
-        return workers
-    return getattr(workers, "_max_workers", None) or os.cpu_count() or 1
+class Workers(abc.ABC, Generic[Job, Value]):
+    """Whatever takes jobs and gives their outcomes as they finish. Its length counts them."""
 
-
-class Pool(Generic[Job, Value]):
-    """Workers that all hold `function`.
-
-    Given a number, each worker is a loky executor of one process. Killing a hung one then harms
-    no other job, where a shared executor would break as a whole. `threads` is the BLAS threads of
-    each; by default they share the cores. In another process, each job draws its own random
-    numbers: see `streams`.
-    """
-
-    def __init__(
-        self,
-        function: Callable[[Job], Value],
-        workers: int | futures.Executor,
-        threads: int | None = None,
-    ) -> None:
-        self._function = _Guarded(function)
-        self._executor = None if isinstance(workers, int) else workers
-        self._workers: list[Worker] = []
-        self._job_numbers = itertools.count()
-        if isinstance(workers, int):
-            import loky
-
-            self._threads = threads or max(1, loky.cpu_count() // workers)
-            self._pickled = pickled(self._function)
-            self._workers = [Worker(self._pickled, self._threads) for _ in range(workers)]
+    capacity: int
+    wanted: int | None = None
+    """How many jobs it asks for at once, where that changes from moment to moment."""
 
     def __enter__(self) -> Self:
         return self
@@ -87,91 +63,168 @@ class Pool(Generic[Job, Value]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        """End the local workers, and whatever they started."""
-        while self._workers:
-            self._workers.pop().kill()
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
 
-    def run(
-        self,
-        jobs: Iterable[Job],
-        timeout: float | None = None,
-        alarm: Callable[[int], str | None] = lambda process: None,
-    ) -> Iterator[tuple[Job, Value | Failed]]:
+    @abc.abstractmethod
+    def submit(self, job: Job) -> None:
+        """Start a job as soon as a worker is free."""
+
+    @abc.abstractmethod
+    def collect(self) -> list[tuple[Job, Value | Failed]]:
+        """Wait for something to happen, and return the jobs that have finished."""
+
+    @abc.abstractmethod
+    def close(self) -> None:
+        """End the workers, and whatever they started."""
+
+    @property
+    def is_full(self) -> bool:
+        return len(self) >= self.capacity
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Value | Failed]]:
         """Yield each job with its outcome as it finishes.
 
         The next job is drawn only when a worker is free and every outcome so far has been taken.
-        `timeout` applies to local workers, and leaves out the time that one takes to start.
-        `alarm` is asked about a busy one, by its process id, and may give a reason to end it.
         """
-        if self._executor is not None:
-            return self._run_on(self._executor, iter(jobs))
-        return self._run_locally(iter(jobs), math.inf if timeout is None else timeout, alarm)
-
-    def _run_on(
-        self, executor: futures.Executor, jobs: Iterator[Job]
-    ) -> Iterator[tuple[Job, Value | Failed]]:
-        window = getattr(executor, "_max_workers", _UNKNOWN_EXECUTOR_JOBS)
-        running: dict[futures.Future[Any], Job] = {}
-        try:
-            while True:
-                for _, job in zip(range(window - len(running)), jobs, strict=False):
-                    running[executor.submit(self._function, job, next(self._job_numbers))] = job
-                if not running:
-                    return
-                for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
-                    if isinstance(error := future.exception(), futures.BrokenExecutor):
-                        raise error
-                    yield running.pop(future), future.result() if error is None else Failed(error)
-        finally:
-            for future in running:
-                future.cancel()
-
-    def _run_locally(
-        self, jobs: Iterator[Job], timeout: float, alarm: Callable[[int], str | None]
-    ) -> Iterator[tuple[Job, Value | Failed]]:
-        running: dict[Worker, Job] = {}
-        drained = False
+        jobs = iter(jobs)
         while True:
-            for worker in self._workers:
-                if not drained and worker not in running and worker.is_ready():
-                    try:
-                        running[worker] = next(jobs)
-                    except StopIteration:
-                        drained = True
-                    else:
-                        worker.start(timeout, running[worker], next(self._job_numbers))
-            if drained and not running:
+            for job in itertools.islice(jobs, self.capacity - len(self)):
+                self.submit(job)
+            if not len(self):
                 return
-            watched = running if drained else self._workers
-            patience = min((worker.deadline for worker in running), default=math.inf)
+            yield from self.collect()
+
+
+def count_workers(workers: int | futures.Executor | Workers[Any, Any]) -> int:
+    """Return how many jobs run at once; for an executor that does not say, the local cores."""
+    if isinstance(workers, int | Workers):
+        return workers if isinstance(workers, int) else 1
+    if (client := getattr(workers, "_client", None)) is not None:  # Dask's
+        return sum(client.nthreads().values()) or 1
+    return getattr(workers, "_max_workers", None) or os.cpu_count() or 1
+
+
+def open_pool(
+    function: Callable[[Job], Value],
+    workers: int | futures.Executor,
+    *,
+    threads: int | None = None,
+    timeout: float | None = None,
+    alarm: Callable[[int], str | None] = lambda process: None,
+) -> Workers[Job, Value]:
+    """Return workers that all hold `function`.
+
+    In another process, each job draws its own random numbers: see `streams`.
+
+    The keywords are for local workers. `threads` is the BLAS threads of each; by default they share
+    the cores. `timeout` leaves out the time that one takes to start. `alarm` is asked about a busy
+    one, by its process id, and may give a reason to end it.
+    """
+    if isinstance(workers, int):
+        return _Processes(_Guarded(function), workers, threads, timeout or math.inf, alarm)
+    return _OnExecutor(_Guarded(function), workers)
+
+
+class _OnExecutor(Workers[Job, Value]):
+    def __init__(self, function: "_Guarded", executor: futures.Executor) -> None:
+        self._function, self._executor, self._numbers = function, executor, itertools.count()
+        self.capacity = getattr(executor, "_max_workers", _UNKNOWN_EXECUTOR_JOBS)
+        self._running: dict[futures.Future[Any], Job] = {}
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def submit(self, job: Job) -> None:
+        self._running[self._executor.submit(self._function, job, next(self._numbers))] = job
+
+    def collect(self) -> list[tuple[Job, Value | Failed]]:
+        done = futures.wait(self._running, return_when=futures.FIRST_COMPLETED).done
+        sound = [f for f in done if not isinstance(f.exception(), futures.BrokenExecutor)]
+        # A broken executor raises here, once what it finished has been taken.
+        return [(self._running.pop(future), _outcome(future)) for future in sound] or [
+            future.result() for future in done
+        ]
+
+    def close(self) -> None:
+        while self._running:
+            self._running.popitem()[0].cancel()
+
+
+class _Processes(Workers[Job, Value]):
+    """Each worker is a loky executor of one process, so killing a hung one harms no other job."""
+
+    def __init__(
+        self,
+        function: "_Guarded",
+        count: int,
+        threads: int | None,
+        timeout: float,
+        alarm: Callable[[int], str | None],
+    ) -> None:
+        import loky
+
+        self.capacity, self._timeout, self._alarm = count, timeout, alarm
+        threads = threads or max(1, loky.cpu_count() // count)
+        self._new_worker = functools.partial(Worker, pickled(function), threads)
+        self._workers = [self._new_worker() for _ in range(count)]
+        self._waiting: collections.deque[Job] = collections.deque()
+        self._running: dict[Worker, Job] = {}
+        self._numbers = itertools.count()
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._running)
+
+    def submit(self, job: Job) -> None:
+        self._waiting.append(job)
+        self._dispatch()
+
+    def collect(self) -> list[tuple[Job, Value | Failed]]:
+        finished: list[tuple[Job, Value | Failed]] = []
+        while len(self) and not finished:
+            self._dispatch()
+            watched = self._workers if self._waiting else self._running
+            patience = min((worker.deadline for worker in self._running), default=math.inf)
             # Waking each second also lets Ctrl-C through where a wait cannot be interrupted.
             patience = min(max(patience - time.monotonic(), 0), 1)
             futures.wait([worker.future for worker in watched], patience, futures.FIRST_COMPLETED)
-            for worker in list(running):
+            for worker in list(self._running):
                 if worker.future.done():
-                    yield running.pop(worker), self._collect(worker)
-                elif time.monotonic() > worker.deadline:
-                    cause = f"It took over {timeout:g} s, and was ended."
-                    yield running.pop(worker), self._replace(worker, Overdue(cause))
-                elif reason := alarm(worker.process):
-                    yield running.pop(worker), self._replace(worker, Overdue(reason))
+                    finished.append((self._running.pop(worker), self._take(worker)))
+                elif reason := self._overdue(worker):
+                    self._renew(worker)
+                    finished.append((self._running.pop(worker), Failed(Overdue(reason))))
+        return finished
 
-    def _collect(self, worker: Worker) -> Any:
-        if isinstance(error := worker.future.exception(), futures.BrokenExecutor):
-            cause = "It killed its process (a crash, an exit, or too much memory)."
-            return self._replace(worker, EvaluationError(cause))
-        if worker.is_leaking():
+    def close(self) -> None:
+        while self._workers:
+            self._workers.pop().kill()
+
+    def _dispatch(self) -> None:
+        for worker in self._workers:
+            if self._waiting and worker not in self._running and worker.is_ready():
+                self._running[worker] = job = self._waiting.popleft()
+                worker.start(self._timeout, job, next(self._numbers))
+
+    def _overdue(self, worker: Worker) -> str | None:
+        if time.monotonic() > worker.deadline:
+            return f"It took over {self._timeout:g} s, and was ended."
+        return self._alarm(worker.process)
+
+    def _take(self, worker: Worker) -> Any:
+        is_dead = isinstance(worker.future.exception(), futures.BrokenExecutor)
+        if is_dead or worker.is_leaking():
             self._renew(worker)
-        return worker.future.result() if error is None else Failed(error)
-
-    def _replace(self, worker: Worker, error: EvaluationError) -> Failed:
-        self._renew(worker)
-        return Failed(error)
+        cause = "It killed its process (a crash, an exit, or too much memory)."
+        return Failed(EvaluationError(cause)) if is_dead else _outcome(worker.future)
 
     def _renew(self, worker: Worker) -> None:
         worker.kill()
-        self._workers[self._workers.index(worker)] = Worker(self._pickled, self._threads)
+        self._workers[self._workers.index(worker)] = self._new_worker()
+
+
+def _outcome(future: futures.Future[Any]) -> Any:
+    return future.result() if (error := future.exception()) is None else Failed(error)
 
 
 class _Guarded:

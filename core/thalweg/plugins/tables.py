@@ -32,6 +32,18 @@ class Columns:
     notes: tuple[str, ...] = ()
     """A sentence for each thing that the reader left out or guessed."""
 
+    @classmethod
+    def of(cls, name: str, columns: Mapping[Any, Sequence[Any]]) -> "Columns":
+        """Return the table of plain columns, whose rows are counted from 1."""
+        cells = {str(key): list(map(_text, values)) for key, values in columns.items()}
+        lengths = sorted(set(map(len, cells.values())))
+        if len(lengths) > 1:
+            raise InputError(f"{name} has columns of {lengths[0]:,} and of {lengths[-1]:,} rows.")
+        if not any(lengths):
+            raise InputError(f"{name} is empty. It needs rows of data.")
+        numbers = {key: np.fromiter(map(_number, texts), float) for key, texts in cells.items()}
+        return cls(name, cells, numbers, range(1, lengths[0] + 1), "row")
+
     def where(self, row: int) -> str:
         """Name a row, counted from 0, for a message: "runs.csv, line 12"."""
         return f"{self.name}, {self.line_word} {self.lines[row]}"
@@ -68,22 +80,11 @@ def _ask(entry: registry.Entry, path: Path) -> Columns | None:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             answer = hooks.thalweg_table(path=path)
-        return answer if isinstance(answer, Columns | None) else _from_mapping(path.name, answer)
+        return answer if isinstance(answer, Columns | None) else Columns.of(path.name, answer)
     except (Exception, SystemExit) as error:
         if entry.builtin or isinstance(error, InputError):
             raise
         raise registry.broken(entry, error) from error
-
-
-def _from_mapping(name: str, columns: Mapping[Any, Sequence[Any]]) -> Columns:
-    cells = {str(key): list(map(_text, values)) for key, values in columns.items()}
-    lengths = sorted(set(map(len, cells.values())))
-    if len(lengths) > 1:
-        raise InputError(f"{name} has columns of {lengths[0]:,} and of {lengths[-1]:,} rows.")
-    if not any(lengths):
-        raise InputError(f"{name} is empty. It needs rows of data.")
-    numbers = {key: np.fromiter(map(_number, texts), float) for key, texts in cells.items()}
-    return Columns(name, cells, numbers, range(1, lengths[0] + 1), "row")
 
 
 def _text(value: object) -> str:

@@ -1,5 +1,6 @@
 """Calling a user's functions in the way that they expect, and checking what comes back."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from thalweg.arrays import Matrix, Vector
 from thalweg.errors import ReturnError
+from thalweg.files import plain
 from thalweg.problems.constraints import Constraint
-from thalweg.problems.evaluations import Evaluations, Layout
+from thalweg.problems.evaluations import Detail, Evaluations, Layout
+from thalweg.problems.outcome import Outcome
 from thalweg.problems.space import Space
 
 Request: TypeAlias = Literal["value", "gradient", "jacobian", "jac"]
@@ -40,24 +43,26 @@ class Calls:
     vectorized: bool
     residuals: bool
     constraints: tuple[Constraint, ...]
-    gradient: Callable[..., Any] | None
+    gradient: Callable[..., Any] | Literal[True] | None
     jacobian: Callable[..., Any] | None
 
     def __call__(self, job: Job) -> Evaluations:
-        """Return the answer to a request about some points."""
+        """Return the answer to a job, with the time that it took."""
+        began = time.perf_counter()
+        return timed(self.evaluate(job), time.perf_counter() - began)
+
+    def evaluate(self, job: Job) -> Evaluations:
+        """Return the answer to a job."""
         parts: list[Evaluations] = []
         self.answer(job.request, job.points, parts)
-        return parts[0]
+        return Evaluations.join(parts)
 
     def answer(self, request: Request, points: Matrix, parts: list[Evaluations]) -> None:
         """Add the answer to `parts`; after an exception, that for the points before it."""
         if request != "value":
             parts.append(Evaluations.of_slopes(self._slopes(request, points[0])))
         elif self.vectorized:
-            outputs = self._call_vectorized(points)
-            parts.append(
-                self._record(outputs, [*map(self._limits, points)] if self.constraints else [])
-            )
+            parts.append(self._call_vectorized(points))
         else:
             self._call_each(points, parts)
 
@@ -67,15 +72,22 @@ class Calls:
         f: Callable[[Vector], Any] = (
             self.f if is_bare else lambda x: self._call(self.f, x, self.args)
         )
-        usual, has_constraints = () if self.residuals else float, bool(self.constraints)
+        usual = () if self.residuals or self.gradient is True else float
+        has_constraints, done = bool(self.constraints), 0
         outputs: list[Any] = []
-        limits = []
+        limits: list[list[float | Vector]] = []
         try:
             for x in points.copy():
                 if not isinstance(output := f(x), usual):
+                    if self.gradient is True or isinstance(output, Outcome):
+                        parts += [self._record(np.array(outputs), limits)] if outputs else []
+                        done, outputs, limits = done + len(outputs), [], []
+                        parts.append(self._read_outcome(output, points[done]))
+                        done += 1
+                        continue
                     output = self._read(output, outputs)
                 if has_constraints:
-                    limits.append(self._limits(points[len(outputs)]))
+                    limits.append(self._limits(points[done + len(outputs)]))
                 outputs.append(output)
         finally:
             if outputs:
@@ -86,15 +98,18 @@ class Calls:
             return function(point.copy(), *args)
         return function(*args, **self.space.show(point))
 
-    def _call_vectorized(self, points: Matrix) -> Matrix:
+    def _call_vectorized(self, points: Matrix) -> Evaluations:
         if self.space.names is None:
             return self._read_batch(self.f(points.copy(), *self.args), points)
         # One call for each set of active variables, since those are its keywords.
         groups = list(self.space.columns(points))
-        outputs = [self._read_batch(self.f(*self.args, **c), points[rows]) for rows, c in groups]
-        return np.concatenate(outputs)[np.concatenate([rows for rows, _ in groups]).argsort()]
+        parts = [self._read_batch(self.f(*self.args, **c), points[rows]) for rows, c in groups]
+        return Evaluations.join(parts)[np.concatenate([rows for rows, _ in groups]).argsort()]
 
-    def _read_batch(self, output: object, points: Matrix) -> Matrix:
+    def _read_batch(self, output: object, points: Matrix) -> Evaluations:
+        if isinstance(output, Outcome):
+            raise ReturnError("An Outcome is for one point. Leave out vectorized=True.")
+        output, gradients = _pair(output) if self.gradient is True else (output, None)
         outputs, count = _array(output, "objective"), len(points)
         if outputs.shape[:1] != (count,) or outputs.ndim != 1 + self.residuals:
             expected = f"({count}, residuals)" if self.residuals else f"({count},)"
@@ -102,7 +117,32 @@ class Calls:
                 f"With vectorized=True the objective must return shape {expected} for points of "
                 f"shape {points.shape}, but it returned shape {outputs.shape}."
             )
-        return outputs
+        record = self._record(outputs, [*map(self._limits, points)] if self.constraints else [])
+        if gradients is not None:
+            record.details = [
+                Detail(gradient=self._derivative("gradient", g, x))
+                for g, x in zip(gradients, points, strict=True)
+            ]
+        return record
+
+    def _read_outcome(self, output: Any, point: Vector) -> Evaluations:
+        """Return the record of one call that gave more than its value."""
+        output, gradient = _pair(output) if self.gradient is True else (output, None)
+        outcome = output if isinstance(output, Outcome) else Outcome(output)
+        limits = [self._limits(point)] if self.constraints else []
+        record = self._record(np.array([self._read(outcome.value, [])]), limits)
+        (g_names, g), (h_names, h) = _named(outcome.constraints), _named(outcome.equalities)
+        own_g, own_h, residuals, _ = record.layout
+        names = (*[""] * own_g, *g_names, *[""] * own_h, *h_names)
+        columns = record.inequalities[0], np.clip(g, -_HUGE, _HUGE), record.equalities[0], h
+        record.constraints = np.concatenate(columns)[None]
+        record.layout = Layout(own_g + len(g), own_h + len(h), residuals, names * any(names))
+        if not isinstance(outcome.extras, Mapping | None):
+            raise ReturnError(f"An Outcome's extras must be a dict, not {outcome.extras!r:.60}.")
+        is_sloped = gradient is not None and np.isfinite(record.values.item())
+        slopes = self._derivative("gradient", gradient, point) if is_sloped else None
+        record.details = [Detail(extras=plain(outcome.extras or {}), gradient=slopes)]
+        return record
 
     def _read(self, output: object, earlier: list[Any]) -> float | Vector:
         """Return what the objective gave for one point."""
@@ -153,31 +193,23 @@ class Calls:
 
     def _constraint(self, constraint: Constraint, point: Vector) -> float | Vector:
         output = self._call(constraint.function, point, constraint.args)
-        if isinstance(output, float):
-            return output
-        if np.asarray(output).dtype == bool:
-            raise ReturnError(
-                "A constraint returned True or False. It must return a number that is at most 0 "
-                "where x is feasible: for a <= b, return a - b."
-            )
-        return _array(output, "constraint")
+        return output if isinstance(output, float) else _constraint_values(output)
 
     def _slopes(self, request: Request, point: Vector) -> Matrix:
         """Return a row for each output; NaN for the constraints that have no `jac`."""
         if request != "jac":
-            return self._derivative(request, getattr(self, request), point, self.args)
+            return self._derivative(
+                request, self._call(getattr(self, request), point, self.args), point
+            )
         columns = [
             np.full((len(point), np.size(self._constraint(each, point))), np.nan)
             if each.jacobian is None
-            else self._derivative(request, each.jacobian, point, each.args).T
+            else self._derivative(request, self._call(each.jacobian, point, each.args), point).T
             for each in self.constraints
         ]
         return np.hstack(self._split(columns, are_slopes=True)).T
 
-    def _derivative(
-        self, request: Request, function: Callable[..., Any], point: Vector, args: tuple[Any, ...]
-    ) -> Matrix:
-        output = self._call(function, point, args)
+    def _derivative(self, request: Request, output: Any, point: Vector) -> Matrix:
         size, rank = len(self.space.low), 1 if request == "gradient" else 2
         if isinstance(output, Mapping) and self.space.names:
             output = self._by_number(request, output, point)
@@ -214,6 +246,46 @@ class Calls:
         for slots, block in blocks:
             derivative[..., slots] = block
         return derivative
+
+
+def timed(evaluations: Evaluations, seconds: float) -> Evaluations:
+    """Share the time of a job among its evaluations."""
+    details = evaluations.details or [Detail()] * len(evaluations)
+    evaluations.details = [each._replace(seconds=seconds / len(details)) for each in details]
+    return evaluations
+
+
+def _pair(output: Any) -> tuple[Any, Any]:
+    if isinstance(output, float) and not np.isfinite(output):
+        return output, None
+    if not isinstance(output, tuple | list) or len(output) != 2:
+        raise ReturnError(
+            f"With gradient=True the objective must return (value, gradient), not {output!r:.60}."
+        )
+    return output[0], output[1]
+
+
+def _named(constraints: Any) -> tuple[list[str], Vector]:
+    """Return an outcome's constraints as a name and a number for each, in a fixed order."""
+    if not isinstance(constraints, Mapping):
+        values = _constraint_values(() if constraints is None else constraints).ravel()
+        return [""] * len(values), values
+    named = {str(name): _constraint_values(each).ravel() for name, each in constraints.items()}
+    cells = [
+        (name if len(values) == 1 else f"{name}[{index}]", value)
+        for name, values in sorted(named.items())
+        for index, value in enumerate(values.tolist())
+    ]
+    return [name for name, _ in cells], np.array([value for _, value in cells])
+
+
+def _constraint_values(output: Any) -> Vector:
+    if np.asarray(output).dtype == bool:
+        raise ReturnError(
+            "A constraint returned True or False. It must return a number that is at most 0 "
+            "where x is feasible: for a <= b, return a - b."
+        )
+    return _array(output, "constraint")
 
 
 def _array(output: Any, role: str) -> Matrix:

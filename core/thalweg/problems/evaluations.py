@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -18,6 +18,23 @@ class Layout(NamedTuple):
     inequalities: int = 0
     equalities: int = 0
     residuals: int = 0
+    names: tuple[str, ...] = ()
+    """If any constraint has a name, that of each; "" for those with none."""
+
+    @property
+    def labels(self) -> list[str]:
+        """What to call each constraint."""
+        kinds = ("g", self.inequalities), ("h", self.equalities)
+        usual = [f"{kind}[{index}]" for kind, count in kinds for index in range(count)]
+        return [self.names[at] or label for at, label in enumerate(usual)] if self.names else usual
+
+
+class Detail(NamedTuple):
+    """What one evaluation gave that is not searched by."""
+
+    seconds: float = math.nan
+    extras: Mapping[str, Any] = {}
+    gradient: Vector | None = None
 
 
 VALUE_ALONE = Layout()
@@ -32,6 +49,7 @@ class Evaluations:
         constraints: The inequalities, feasible at or under 0, and then the equalities.
         residuals: The terms of a sum of squares.
         layout: The number of columns of each kind.
+        details: Each evaluation's time, extras and gradient, if any has one.
         slopes: The problem's own derivatives at one point, where those were asked for.
     """
 
@@ -39,6 +57,7 @@ class Evaluations:
     constraints: Matrix
     residuals: Matrix
     layout: Layout = VALUE_ALONE
+    details: list[Detail] | None = None
     slopes: Matrix | None = None
 
     @classmethod
@@ -61,11 +80,15 @@ class Evaluations:
         if not (records or any(layout)):
             return cls.of(np.array(parts))
         batches = [_widened(part, layout) for part in parts or [cls.of(np.empty(0))]]
+        details = None
+        if any(batch.details for batch in batches):
+            details = [d for batch in batches for d in batch.details or [Detail()] * len(batch)]
         return cls(
             np.concatenate([batch.values for batch in batches]),
             np.concatenate([batch.constraints for batch in batches]),
             np.concatenate([batch.residuals for batch in batches]),
             layout,
+            details,
         )
 
     def __len__(self) -> int:
@@ -73,10 +96,20 @@ class Evaluations:
 
     def __getitem__(self, rows: int | slice | Sequence[int] | Indices | Mask) -> "Evaluations":
         at = slice(rows, rows + 1 or None) if isinstance(rows, int | np.integer) else rows
-        if not any(self.layout):
+        if not (any(self.layout) or self.details):
             return self.of(self.values[at].copy())
         constraints, residuals = self.constraints[at].copy(), self.residuals[at].copy()
-        return Evaluations(self.values[at].copy(), constraints, residuals, self.layout)
+        details = self.details and [self.details[row] for row in np.arange(len(self))[at]]
+        return Evaluations(self.values[at].copy(), constraints, residuals, self.layout, details)
+
+    def without_residuals(self, count: int) -> "Evaluations":
+        """Return a copy of the first `count`, less what can be large."""
+        if not (any(self.layout) or self.details):
+            return self.of(self.values[:count].copy())
+        values, layout = self.values[:count].copy(), self.layout._replace(residuals=0)
+        details = self.details and [Detail(*each[:2]) for each in self.details[:count]]
+        constraints = self.constraints[:count].copy()
+        return Evaluations(values, constraints, _no_columns(len(values)), layout, details)
 
     @property
     def inequalities(self) -> Matrix:
@@ -95,8 +128,18 @@ class Evaluations:
 
     @property
     def failed(self) -> Mask:
-        """Which evaluations gave a number that is not finite."""
-        return np.asarray(~np.isfinite(self.outputs).all(axis=1))
+        """Which evaluations have no value."""
+        return ~np.isfinite(self.values)
+
+    @property
+    def is_finite(self) -> Mask:
+        """Which evaluations gave only finite numbers. The gate takes the others as failed."""
+        return np.asarray(np.isfinite(self.outputs).all(axis=1))
+
+    @property
+    def extras(self) -> list[Mapping[str, Any]]:
+        """The extras of each evaluation's `Outcome`."""
+        return [each.extras for each in self.details or [Detail()] * len(self)]
 
     @property
     def breaches(self) -> Matrix:
@@ -105,7 +148,7 @@ class Evaluations:
 
     def parts(self) -> "list[Part]":
         """Return each evaluation by itself, as lightly as it can be kept."""
-        if any(self.layout):
+        if any(self.layout) or any(each.gradient is not None for each in self.details or ()):
             return [self[row] for row in range(len(self))]
         return list(self.values.tolist())
 
@@ -120,10 +163,11 @@ def _widened(part: Part, layout: Layout) -> Evaluations:
         return part
     for kind, before, now in zip(Layout._fields, layout, part.layout, strict=True):
         if before != now and np.isfinite(part.values).any():
-            raise ReturnError(f"The number of {kind} changed from {before} to {now}.")
+            what = "The constraints' names" if kind == "names" else f"The number of {kind}"
+            raise ReturnError(f"{what} changed from {before} to {now}.")
     constraints = np.full((len(part), layout.inequalities + layout.equalities), math.nan)
     residuals = np.full((len(part), layout.residuals), math.nan)
-    return Evaluations(part.values, constraints, residuals, layout)
+    return Evaluations(part.values, constraints, residuals, layout, part.details)
 
 
 @functools.lru_cache(maxsize=64)

@@ -27,7 +27,8 @@ class Problem:
         optimum: The best value, if known; comparisons then report the distance from it.
         vectorized: `f` takes `(n, D)` and returns `(n,)`. Derivatives and constraints always take
             one point.
-        gradient: Returns the derivative of `f` by each variable; called as `f` is.
+        gradient: Returns the derivative of `f` by each variable; called as `f` is. True means
+            that `f` returns `(value, gradient)`.
         x0: The start. Without it, each run draws one from its seed.
         args: Further arguments for `f`, `gradient` and `jacobian`.
         constraints: Functions with `g(x) <= 0` where x is feasible, or SciPy's constraints.
@@ -46,7 +47,7 @@ class Problem:
         name: str | None = None,
         optimum: float | None = None,
         vectorized: bool = False,
-        gradient: Callable[..., Any] | None = None,
+        gradient: Callable[..., Any] | bool | None = None,
         x0: Any = None,
         args: Any = (),
         constraints: Any = (),
@@ -56,7 +57,8 @@ class Problem:
         diff_step: Any = None,
         maximize: bool = False,
     ) -> None:
-        for role, function in (("objective", f), ("gradient", gradient), ("jacobian", jacobian)):
+        own = None if isinstance(gradient, bool) else gradient
+        for role, function in (("objective", f), ("gradient", own), ("jacobian", jacobian)):
             if not callable(function) and (function is not None or role == "objective"):
                 raise InputError(f"The {role} must be a function, not {function!r:.60}.")
         if jacobian is not None and not residuals:
@@ -66,7 +68,7 @@ class Problem:
         self.space = Space(bounds, x0)
         self.optimum = optimum
         self.vectorized = vectorized
-        self.gradient = gradient
+        self.gradient = None if gradient is False else gradient
         self.x0 = None if x0 is None else self.space.read(x0)
         self.args = args if isinstance(args, tuple) else (args,)
         self.constraints = read_constraints(constraints, self.dimension)
@@ -83,7 +85,9 @@ class Problem:
         points = np.array(x, dtype=float, ndmin=2)
         if points.shape[1:] != (self.dimension,):
             raise InputError(f"{self.name} has {self.dimension} variables, not {np.shape(x)}.")
-        values = np.concatenate([self.calls(Job("value", point[None])).values for point in points])
+        values = np.concatenate(
+            [self.calls.evaluate(Job("value", point[None])).values for point in points]
+        )
         return values if np.ndim(x) == 2 else float(values[0])
 
     def __repr__(self) -> str:

@@ -132,7 +132,7 @@ class Space:
         for encoding, slots in self._encodings:
             points[:, slots] = encoding.decode(points[:, slots])
         np.minimum(np.maximum(points, self.low, out=points), self.high, out=points)
-        return self._rest(points)
+        return self.rest(points)
 
     def position(self, point: Vector) -> Vector:
         """Return the position of one point, or of each row of a batch."""
@@ -213,8 +213,8 @@ class Space:
         point = self._read_named(x0) if isinstance(x0, Mapping) else read_numbers(x0)
         if point.shape != self.low.shape:
             raise InputError(f"x0 has {len(point)} values, for {len(self.low)} variables.")
-        misfits = self._settle(point)
-        point[:] = self._rest(point[None])[0]
+        misfits = self.settle(point)
+        point[:] = self.rest(point[None])[0]
         is_outside = (point < self.low) | (point > self.high)
         is_checked = self.active(point[None])[0] & ~is_outside
         for wrong, cause in (
@@ -257,23 +257,23 @@ class Space:
                 groups.setdefault(encoding, []).extend(range(slots.start, slots.stop))
         return [(encoding, np.array(slots)) for encoding, slots in groups.items()]
 
-    def _rest(self, points: Matrix) -> Matrix:
+    def rest(self, points: Matrix) -> Matrix:
         """Put the inactive variables at their fixed value, so that equal points are equal."""
         if self._conditions is None:
             return points
         return np.where(self._conditions.active(points), points, self._resting)
 
-    def _settle(self, point: Vector) -> list[tuple[Mask, str]]:
-        """Clear a point's discrete numbers of rounding errors; return those that are no value."""
+    def settle(self, point: Vector) -> list[tuple[Mask, str]]:
+        """Clear discrete numbers of rounding errors, in place; return those that are no value."""
         misfits = []
         for encoding, slots in self._encodings:
             if encoding.is_integral:
-                given, wrong = point[slots], np.zeros(len(point), dtype=bool)
+                given, wrong = point[..., slots], np.zeros(point.shape, dtype=bool)
                 with np.errstate(all="ignore"):
                     nearest = encoding.decode(encoding.encode(given))
                     slack = ROUNDING * encoding.stretch(given) + np.spacing(np.abs(given)) / 2
-                    wrong[slots] = ~(np.abs(nearest - given) <= slack)
-                point[slots] = np.where(wrong[slots], given, nearest)
+                    wrong[..., slots] = ~(np.abs(nearest - given) <= slack)
+                point[..., slots] = np.where(wrong[..., slots], given, nearest)
                 misfits.append((wrong, encoding.misfit))
         return misfits
 
@@ -288,7 +288,7 @@ class Space:
                 point[slots] = variable.read(x0[name]) if name in x0 else np.nan
             except InputError as error:
                 errors[name] = f"x0: {name} = {x0[name]!r:.60} {error}."
-        self._settle(point)
+        self.settle(point)
         # What is given for an inactive variable does not matter, so a table may leave it empty.
         needed = [each.name for each in self.present(point)]
         for name in filter(errors.__contains__, needed):

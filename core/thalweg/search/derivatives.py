@@ -47,7 +47,7 @@ class Derivatives:
             slopes = self.jacobian(x, here)
             return value, slopes[0] + 2 * penalties @ merit.penalty_slopes(here, slopes[1:])
         if problem.gradient is not None:
-            return value, gate.derivative("gradient", x, 1)[0]
+            return value, gate.derivative("gradient", x, here, 1)[0]
         if problem.residuals:
             return value, 2 * here.residuals[0] @ self._residual_slopes(x, here, None)
         return value, self._difference(x, here, lambda batch: batch.values[:, None])[0]
@@ -92,11 +92,11 @@ class Derivatives:
         gate, problem = self._gate, self._problem
         slopes = np.full((1 + here.constraints.size, len(x)), np.nan)
         if objective and problem.gradient is not None:
-            slopes[0] = gate.derivative("gradient", x, 1)
+            slopes[0] = gate.derivative("gradient", x, here, 1)
         elif objective and problem.jacobian is not None:
             slopes[0] = 2 * here.residuals @ self._residual_slopes(x, here, None)
         if any(constraint.jacobian for constraint in problem.constraints):
-            slopes[1:] = gate.derivative("jac", x, len(slopes) - 1)
+            slopes[1:] = gate.derivative("jac", x, here, len(slopes) - 1)
         return slopes
 
     def refine(self) -> bool:
@@ -113,7 +113,7 @@ class Derivatives:
 
     def _residual_slopes(self, x: Vector, here: Evaluations, merit: Merit | None) -> Matrix:
         if self._problem.jacobian is not None:
-            slopes = self._gate.derivative("jacobian", x, here.layout.residuals)
+            slopes = self._gate.derivative("jacobian", x, here, here.layout.residuals)
             constraints = None if merit is None else self.jacobian(x, here, objective=False)[1:]
         elif merit is None:
             slopes, constraints = self._difference(x, here, lambda batch: batch.residuals), None

@@ -141,4 +141,4 @@ def _mean(draws: Evaluations) -> Evaluations:
         name: getattr(valid, name).mean(axis=0, keepdims=True)
         for name in ("values", "constraints", "residuals")
     }
-    return attrs.evolve(valid, **means)
+    return attrs.evolve(valid[-1], **means)

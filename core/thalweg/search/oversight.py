@@ -15,7 +15,7 @@ class Oversight:
         self.derivatives = Derivatives(gate, region)
         self.audit = Audit(gate, self.derivatives, region)
         self.constraints = None
-        if gate.problem.constraints:
+        if gate.incumbent.feasibility is not None:
             self.constraints = ConstraintHandler(gate, self.derivatives, region)
         self.is_idle = self.constraints is None and not self.audit.is_pending
 

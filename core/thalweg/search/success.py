@@ -5,6 +5,7 @@ import math
 from thalweg.errors import describe_error
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.incumbent import Best
+from thalweg.problems.evaluations import Evaluations
 from thalweg.result import Stop
 
 _CUT_SHORT = (Stop.ITERATIONS, Stop.DIVERGED, Stop.INTERRUPTED, Stop.ERROR)
@@ -12,7 +13,9 @@ _MOSTLY_FAILED = 0.9
 _ENOUGH_VALID = 100  # For each variable. So many are a search, however many others failed.
 
 
-def judge(gate: Gate, best: Best, goal: float | None, doubt: str | None) -> tuple[bool, str]:
+def judge(
+    gate: Gate, best: Best, evaluation: Evaluations | None, goal: float | None, doubt: str | None
+) -> tuple[bool, str]:
     """Return whether `best` is a success, and the cause if it is not and the stop does not say."""
     ledger, problem, stop = gate.ledger, gate.problem, gate.ledger.stop
     last = gate.evaluator.last_failure
@@ -20,7 +23,11 @@ def judge(gate: Gate, best: Best, goal: float | None, doubt: str | None) -> tupl
     if best.value == math.inf:
         return False, f"No valid value was found: all {ledger.nfev:,} evaluations {cause}"
     if best.violation:
-        missed = f"the nearest has a constraint violation of {best.violation:.3g}."
+        assert evaluation is not None
+        scale = gate.incumbent.feasibility.scale if gate.incumbent.feasibility else 1
+        worst = int((evaluation.breaches[0] / scale).argmax())
+        name, breach = evaluation.layout.labels[worst], evaluation.breaches[0, worst]
+        missed = f"the nearest has a constraint violation of {breach:.3g}, in {name}."
         return False, f"No feasible point was found: {missed} {doubt or ''}".rstrip()
     if stop is Stop.GOAL:
         return True, ""

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Generator, Iterator
-from typing import NoReturn, Protocol, TypeAlias
+from typing import NamedTuple, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from thalweg.arrays import Indices, Mask, Matrix, Vector
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.incumbent import Best
 from thalweg.evaluation.ledger import Limit
+from thalweg.evaluation.pending import Finished, Pending
 from thalweg.numerics.linearization import Linearization
 from thalweg.problems.evaluations import Evaluations
 from thalweg.problems.space import Box
@@ -21,6 +22,7 @@ from thalweg.search.merit import Handling, Merit
 from thalweg.search.noise import Finalists
 from thalweg.search.oversight import Oversight
 from thalweg.search.region import Region
+from thalweg.search.start import best_known
 
 Search: TypeAlias = Iterator[None]
 
@@ -35,6 +37,14 @@ class Algorithm(Protocol):
 
     def search(self, task: "Task", x0: Vector) -> Search:
         """Search from `x0`, yielding once per iteration. Returning means converged."""
+
+
+class History(NamedTuple):
+    """Positions with their evaluations. Those that are not `is_fresh` come from before the run."""
+
+    x: Matrix
+    evaluations: Evaluations
+    is_fresh: Mask
 
 
 class Task:
@@ -57,6 +67,7 @@ class Task:
             them, so an item's place (from 0) is a coordinate that puts it there.
         rng: The only source of randomness that an algorithm may use.
         offers: What the problem has, in the words of `needs`.
+        asynchronous: Whether results come one by one, so that `submit` and `wait` would pay.
         precision: The gain, as a share of max(|value|, 1), below which the user would rather stop.
         has_constraints: Whether there are constraints.
         has_start: Whether `x0` is the user's own guess.
@@ -70,12 +81,15 @@ class Task:
         gate: Gate,
         region: Region,
         oversight: Oversight,
+        pending: Pending,
         finalists: Finalists,
         precision: float | None,
     ) -> None:
         problem, adapter, space = gate.problem, gate.adapter, gate.problem.space
         self._gate, self._ledger, self._region = gate, gate.ledger, region
-        self._oversight, self._finalists = oversight, finalists
+        self._oversight, self._pending, self._finalists = oversight, pending, finalists
+        self._has_sampled = False
+        self.asynchronous = pending.is_asynchronous
         self._derivatives, self._constraints = oversight.derivatives, oversight.constraints
         self.dimension = space.dimension
         self.lower, self.upper = _frozen(space.box.lower), _frozen(space.box.upper)
@@ -87,11 +101,11 @@ class Task:
         self.rng = region.rng
         self.offers = problem.offers
         self.precision = precision
-        self.has_constraints = bool(problem.constraints)
+        self.has_constraints = self._constraints is not None
         self.has_start = problem.x0 is not None
         self.rows = adapter.rows if adapter else 0
         differenced = self.dimension + 1
-        own = 2 if "gradient" in self.offers else differenced
+        own = 2 - (problem.gradient is True) if "gradient" in self.offers else differenced
         self.gradient_cost: float = adapter.gradient_cost if adapter else own
         self.linearization_cost: float = adapter.linearization_cost if adapter else own
 
@@ -128,6 +142,45 @@ class Task:
     def report_noise(self, spread: float) -> None:
         """Say that repeats of a point differ by about `spread`. The run is noisy from then on."""
         self._finalists.discover(spread)
+
+    @property
+    def known(self) -> History:
+        """What was evaluated before now: what the user gave, then the run's first 10,000 points.
+
+        The user's may be rounded, out of date or outside the box, and have NaN for constraints
+        that were not given. There are no residuals. It is put together anew each time.
+        """
+        problem, log, layout = self._gate.problem, self._gate.trials, self._gate.evaluator.layout
+        points, own = log.joined(layout)
+        is_done = ~log.known.having("pending")
+        given = log.known.evaluations(own.layout, problem.sign)[is_done]
+        x = problem.space.position(np.vstack([log.known.points[is_done], points]))
+        return History(
+            x, Evaluations.join([given, own], own.layout), np.arange(len(x)) >= len(given)
+        )
+
+    @property
+    def pending(self) -> Matrix:
+        """The positions that are being evaluated. An asynchronous search begins with `x0` here."""
+        return self._pending.positions
+
+    @property
+    def vacancies(self) -> int:
+        """How many more points to `submit` now, so that no worker idles."""
+        return self._pending.vacancies
+
+    def submit(self, x: ArrayLike) -> None:
+        """Start the evaluation of one point, and return at once."""
+        self._oversight.before(1)
+        self._pending.submit(np.asarray(x, dtype=np.float64))
+
+    def wait(self) -> Finished:
+        """Return the positions that have finished, with their evaluations, once there are any.
+
+        There may be none if a vacancy has opened instead, and some may never have been submitted.
+        Unless the run is `asynchronous`, all that are pending finish together.
+        """
+        return self._pending.wait()
 
     def evaluate(self, X: ArrayLike) -> Evaluations:
         """Return all that each row of an `(n, D)` batch gives: value, constraints and residuals."""
@@ -189,8 +242,18 @@ class Task:
             self._ledger.end_run(Stop.CONVERGED)
 
     def sample(self, n: int) -> Matrix:
-        """Return `n` start points: uniform in the box, and around `x0` where that is infinite."""
-        return self._region.sample(n)
+        """Return `n` start points: uniform in the box, and around `x0` where that is infinite.
+
+        Up to half of the first sample are the best of any known points, after the very best.
+        """
+        gate, points = self._gate, self._region.sample(n)
+        if len(gate.trials.known) and n > 1 and not self._has_sampled:
+            self._has_sampled = True
+            best = best_known(gate.problem, gate.trials.known, gate.evaluator.layout, 1 + n // 2)[
+                1:
+            ]
+            points[n - len(best) :] = self.clip(gate.problem.space.position(best))
+        return points
 
     def clip(self, X: Matrix) -> Matrix:
         """Return the nearest points in the box, for one point or a batch."""

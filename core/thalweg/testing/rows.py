@@ -35,7 +35,7 @@ class _Rows(Adapter):
         return np.asarray(self.problem.f(X))
 
     def gradient(self, x: Vector, rows: Indices | None = None) -> tuple[float, Vector]:
-        assert self.problem.gradient is not None
+        assert callable(self.problem.gradient)
         return self.value(x), self.problem.gradient(x)
 
     def linearize(self, x: Vector) -> Linearization:

@@ -8,6 +8,7 @@ import pytest
 
 import thalweg
 from support.objectives import BUILTIN, SQUARE, bowl, needs_residuals
+from support.steady import Steady
 
 
 def finish(optimizer, f):
@@ -92,3 +93,54 @@ def test_ctrl_c_during_tell_never_pairs_values_with_old_points():
     finally:
         signal.signal(signal.SIGUSR1, before)
     assert result.fun == bowl(result.x) == thalweg.minimize(bowl, SQUARE, budget=9, seed=0).fun
+
+
+def test_points_are_asked_for_while_others_are_pending_and_told_in_any_order():
+    optimizer = thalweg.Optimizer(SQUARE, algorithm=Steady(), budget=10, seed=0)
+    points = [*optimizer.ask(3), *optimizer.ask(4)]
+    assert len(np.unique(points, axis=0)) == 7
+    optimizer.tell(bowl(points[5]), points[5])
+    assert len(optimizer.ask()) == 6
+    points += list(optimizer.ask(99))
+    assert (len(points), len(optimizer.ask(1)), optimizer.done) == (10, 0, False)
+    rest = [points[index] for index in (9, 0, 3, 1, 8, 2, 7, 4, 6)]
+    optimizer.tell([bowl(x) for x in rest], rest)
+    assert (optimizer.result.nfev, optimizer.result.fun) == (10, min(map(bowl, points)))
+    assert len(optimizer.ask(1)) == 0
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_a_population_is_handed_out_in_parts(asynchronous):
+    keywords = {"algorithm": "pso:size=6", "budget": 30, "seed": 0}
+    optimizer = thalweg.Optimizer(SQUARE, asynchronous=asynchronous, **keywords)
+    while not optimizer.done:
+        points = [*optimizer.ask(4), *optimizer.ask(1)][::-1]
+        optimizer.tell([bowl(x) for x in points], points)
+    assert optimizer.result.fun == thalweg.minimize(bowl, SQUARE, **keywords).fun
+
+
+@pytest.mark.parametrize("algorithm", ["random", Steady()])
+def test_a_point_that_was_never_asked_for_is_kept_by_the_journal(algorithm, tmp_path):
+    keywords = {"algorithm": algorithm, "budget": 6, "seed": 0, "journal": tmp_path / "lab"}
+    with thalweg.Optimizer({"a": (0, 1)}, **keywords) as first:
+        one, two, three = first.ask(3)
+        first.tell([two["a"] + 1, 0.5], [two, {"a": 0.25}])
+    with thalweg.Optimizer({"a": (0, 1)}, **keywords) as second:
+        assert second.ask(2) == [one, three]
+        result = finish(second, lambda x: x["a"] + 1)
+    assert (result.x, result.fun, result.stage, result.nfev) == ({"a": 0.25}, 0.5, "known", 6)
+
+
+def test_outcomes_are_told_and_a_wrong_one_loses_nothing():
+    def measure(x):
+        return thalweg.Outcome(bowl(x), constraints={"least": 0.5 - x[0]}, extras={"by": "hand"})
+
+    optimizer = thalweg.Optimizer(SQUARE, algorithm="slsqp", budget=30, seed=0)
+    optimizer.tell([measure(x) for x in optimizer.ask()])
+    with pytest.raises(thalweg.InputError, match="inequalities changed"):
+        optimizer.tell([bowl(x) for x in optimizer.ask()])
+    with pytest.raises(thalweg.InputError, match="A point has 1 values"):
+        optimizer.tell([1.0], [[0.5]])
+    result = finish(optimizer, measure)
+    assert result.x == pytest.approx([0.5, 0.3], abs=1e-4)
+    assert result.extras == {"by": "hand"}

@@ -2,6 +2,7 @@ import csv
 import errno
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -73,7 +74,8 @@ def test_a_torn_last_record_costs_one_evaluation(journal, cut):
     intact = journal.read_bytes()
     journal.write_bytes(intact[:-cut])
     assert run(spy, journal).fun == whole.fun
-    assert (len(spy.points), journal.read_bytes()) == (103, intact)
+    untimed = [re.sub(rb', "seconds": [^}]*', b"", each) for each in (journal.read_bytes(), intact)]
+    assert (len(spy.points), untimed[0]) == (103, untimed[1])
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import thalweg
-from thalweg.parallel.pool import Failed, Pool
+from thalweg.parallel.pool import Failed, open_pool
 
 SIMULATOR = """
 import random
@@ -74,7 +74,7 @@ def check(outcomes, count):
 
 
 def test_workers_and_their_replacements_draw_independently(work):
-    with Pool(work, 2) as pool:
+    with open_pool(work, 2) as pool:
         outcomes = [outcome for _, outcome in pool.run([0, 0, 0, "crash", 0, 0])]
         while not all(worker.is_ready() for worker in pool._workers):
             pool._workers[0].future.result(), pool._workers[1].future.result()
@@ -87,7 +87,7 @@ def test_workers_and_their_replacements_draw_independently(work):
 def test_an_executor_draws_independently_and_repeatably(work):
     def run(processes):
         with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as executor:
-            return sorted(outcome for _, outcome in Pool(work, executor).run([0] * 6))
+            return sorted(outcome for _, outcome in open_pool(work, executor).run([0] * 6))
 
     check(outcomes := run(2), 6)
     # The last sources of the simulator are the global ones, which `random` seeds anew at a fork.
@@ -121,6 +121,6 @@ def test_an_executor_that_copies_within_this_process_leaves_its_generators_alone
 
     rng, before = np.random.default_rng(0), random.getstate()
     with Copying(2) as executor:
-        draws = {draw for _, draw in Pool(lambda _: rng.random(), executor).run([0] * 4)}
+        draws = {draw for _, draw in open_pool(lambda _: rng.random(), executor).run([0] * 4)}
     assert len(draws) == 4
     assert (random.getstate(), rng.random()) == (before, np.random.default_rng(0).random())

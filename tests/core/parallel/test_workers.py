@@ -12,7 +12,7 @@ import threadpoolctl
 
 import thalweg
 from support.objectives import SQUARE
-from thalweg.parallel.pool import Pool, pickled
+from thalweg.parallel.pool import open_pool, pickled
 
 SWARM = {"algorithm": "pso:size=8", "budget": 24, "seed": 0}
 
@@ -108,7 +108,7 @@ def test_a_worker_that_keeps_growing_is_replaced_without_a_failure(monkeypatch):
         time.sleep(1.05 if megabytes == 1 else 0)  # loky looks at the memory once a second.
         return os.getpid()
 
-    with Pool(leak, 1) as pool:
+    with open_pool(leak, 1) as pool:
         first, *same, renewed = (pid for _, pid in pool.run([10, 1, 150, 0]))
     assert same == [first, first]
     assert isinstance(renewed, int)

@@ -90,7 +90,11 @@ def read_record(text: str) -> tuple[Witnesses | None, list[float] | None]:
         return None, record["trace"]
     points, rows, layout, scale, has_failures = record["witnesses"]
     evidence = Witnesses(
-        np.array(points), np.array(rows), Layout(*layout), np.array(scale), has_failures
+        np.array(points),
+        np.array(rows),
+        Layout._make([*layout[:3], tuple(layout[3])]),
+        np.array(scale),
+        has_failures,
     )
     return evidence, record["trace"]
 

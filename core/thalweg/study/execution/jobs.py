@@ -138,7 +138,7 @@ def _encode(result: Result) -> Row:
     A run has failed if it ended in an error, or has no valid and feasible point. The history
     keeps only feasible points, since no other would count as the answer.
     """
-    fields = attrs.asdict(result, recurse=False)
+    fields = result.fields()
     for name in ("x", "history", "model", "covariance"):
         del fields[name]
     fields["message"] = result.message[:_LONGEST_MESSAGE]

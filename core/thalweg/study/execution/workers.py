@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from thalweg.errors import InputError
 from thalweg.evaluation.recheck import global_generators_kept
 from thalweg.evaluation.settings import Settings
-from thalweg.parallel.pool import Failed, Pool
+from thalweg.parallel.pool import Failed, open_pool
 from thalweg.study.execution import hangs
 from thalweg.study.execution.evidence import Stale
 from thalweg.study.execution.jobs import Job, JobHandler, one_blas_thread
@@ -33,7 +33,7 @@ class Workers:
 
     def __init__(self, workers: Any, scheduler: Any, *, isolate: bool) -> None:
         self._scheduler, self._is_here = scheduler, workers == 1 and not isolate
-        self._local = Settings(workers=-1 if workers is None else workers).workers
+        self._local: Any = Settings(workers=-1 if workers is None else workers).workers
 
     def __str__(self) -> str:
         if self._scheduler is not None:
@@ -53,7 +53,7 @@ class Workers:
             if self._scheduler is not None:
                 local = enter(_cluster(self._scheduler, plan))
             if not isinstance(local, int):
-                yield Pool(handler(hangs.on_spare_thread), local).run
+                yield enter(open_pool(handler(hangs.on_spare_thread), local)).run
             elif self._is_here:
                 enter(one_blas_thread())
                 work = handler(hangs.on_spare_thread)
@@ -63,10 +63,10 @@ class Workers:
             else:
                 alarms = Path(enter(tempfile.TemporaryDirectory(prefix="thalweg-")))
                 work = handler(functools.partial(hangs.in_worker, alarms))
-                pool = enter(Pool(work, min(local, plan.outline.total_runs), threads=1))
                 timeout = settings.timeout and settings.timeout + _TIMEOUT_GRACE
                 alarm = functools.partial(hangs.read_alarm, alarms)
-                yield lambda jobs: pool.run(jobs, timeout, alarm)
+                count = min(local, plan.outline.total_runs)
+                yield enter(open_pool(work, count, threads=1, timeout=timeout, alarm=alarm)).run
 
 
 def _cluster(scheduler: Any, plan: Plan) -> Any:

@@ -9,7 +9,7 @@ from thalweg.errors import InputError, ThalwegError, suggest
 from thalweg.figures.charts import Chart
 from thalweg.figures.tables import latex
 from thalweg.files import atomic_write, check_output, make_folder, write_csv
-from thalweg.parallel.pool import Failed, Pool
+from thalweg.parallel.pool import Failed, open_pool
 from thalweg.study.analysis import records
 from thalweg.study.analysis.results import Analysis
 from thalweg.study.report import tables, text, wording
@@ -93,7 +93,7 @@ def _render(
     if workers < 2:
         return list(map(render, wanted))
     drawn = {}
-    with Pool(render, workers) as pool:
+    with open_pool(render, workers) as pool:
         for chart, files in pool.run(wanted):
             if isinstance(files, Failed):
                 raise ThalwegError(f"Cannot draw {chart.title} {chart.kind}: {files.error}")
