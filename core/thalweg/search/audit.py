@@ -13,8 +13,8 @@ from thalweg.problems.evaluations import Evaluations
 from thalweg.search.derivatives import Derivatives, functions
 from thalweg.search.region import Region
 
-_AUDIT_COST = 8  # About the most that either check spends.
-_AUDIT_SHARE = 0.2  # A budget of which that would be more is left to the search.
+_CHECK_COST = 8  # About the most that either check spends.
+_SHORT_RUN = 40  # Evaluations, of which the look at a derivative would be too large a share.
 
 _STEP = 1e-5  # Of each variable's size: near ∛ε, where neither rounding nor curvature rules.
 _STRIDES = (1e-3, 1, 10, 100, 1e4, 1e7, 1e10)  # Beyond the answer, in units of its way so far.
@@ -47,17 +47,19 @@ class Audit:
     def before(self, cost: float) -> None:
         """Make the checks now if a request of this cost would leave too little for them."""
         ledger = self._gate.ledger
-        is_last_chance = ledger.unspent - cost < _AUDIT_COST
-        if is_last_chance and _AUDIT_SHARE * ledger.spent >= _AUDIT_COST:
-            self.conclude()
+        price = _CHECK_COST * (self._has_derivatives + bool(self._open.any()))
+        if ledger.unspent - cost < price and ledger.spent >= _CHECK_COST:
+            # A short search that has gained something is given the benefit of the doubt.
+            self.conclude(ledger.spent < _SHORT_RUN and len(self._incumbent.history) > 1)
 
-    def conclude(self) -> None:
+    def conclude(self, trusts_derivatives: bool = False) -> None:
         """Make the checks, unless they have been made."""
-        ledger = self._gate.ledger
         if self.is_pending and self._incumbent.evaluation is not None:
             self.is_pending = False
-            with ledger.aside(self._incumbent.best.stage):
-                self._doubt = self._contradiction() or self._run_off()
+            with self._gate.ledger.aside(self._incumbent.best.stage):
+                self._doubt = (
+                    None if trusts_derivatives else self._contradiction()
+                ) or self._run_off()
 
     def _contradiction(self) -> str | None:
         """Look for a direction in which the values fall although their derivative denies it.

@@ -28,6 +28,18 @@ def test_a_wrong_gradient_is_named(name, factors):
     assert "gradient contradicts" in result.message
 
 
+@descents
+def test_a_wrong_sign_is_named_on_a_small_budget(name):
+    result = run(name, bowl, SQUARE, budget=20, x0=[0.9, -0.8], gradient=lambda x: 0.3 - x)
+    assert "gradient contradicts" in result.message
+
+
+@pytest.mark.parametrize("budget", [30, 2000])
+def test_a_right_gradient_leaves_budget_to_look_for_a_floor(budget):
+    result = run("lbfgs", lambda x: -x @ x, x0=[1.0], gradient=lambda x: -2 * x, budget=budget)
+    assert "unbounded" in result.message
+
+
 def test_the_gradient_of_another_function_is_named():
     result = run("lbfgs", bowl, SQUARE, x0=[0.9, 0.9], gradient=lambda x: 2 * (x - 0.5))
     assert "gradient contradicts" in result.message
