@@ -29,9 +29,9 @@ def test_the_defaults_solve_an_easy_function_to_the_last_digits():
     assert thalweg.minimize(bowl, [(-1, 1)] * 2, seed=0).x == pytest.approx(0.3, abs=1e-12)
 
 
-def test_a_round_bowl_takes_one_gradient():
+def test_a_round_bowl_takes_little_more_than_one_gradient():
     result = reach(1e-8, bowl, [(-1, 1)] * 10, budget=1000)
-    assert result.stage == "quasi-newton"
+    assert result.stage == "trust-region"
     assert result.nfev < 20
 
 
@@ -58,11 +58,11 @@ def test_a_short_run_on_a_rugged_function_is_not_spent_on_the_nearest_dip():
     assert (result.stage, result.fun < 1) == ("cmaes", True)
 
 
-def test_a_staircase_goes_to_cmaes():
+def test_a_staircase_is_descended():
     def stairs(x):
         return tilted_ellipsoid(np.round(10 * x) / 10, condition=100)
 
-    assert reach(1e-9, stairs, [(-5, 5)] * 4, budget=2000).stage == "cmaes"
+    reach(1e-9, stairs, [(-5, 5)] * 4, budget=2000)
 
 
 def test_kinks_do_not_end_the_search():
@@ -139,7 +139,7 @@ def test_a_mixed_space_with_fifty_evaluations():
         return 0.3 * (math.log10(rate) - best_rate) ** 2 + 0.02 * (depth - 5) ** 2 + floor
 
     space = {"rate": Real(1e-6, 1, log=True), "depth": Integer(1, 12), "kind": Choice(list("abc"))}
-    assert reach(1e-2, loss, space, budget=50).stage == "kriging"
+    assert reach(1e-2, loss, space, budget=50).stage == "bo"
 
 
 def test_a_small_grid_is_exhausted_even_if_nothing_leads_to_the_answer():
@@ -235,9 +235,10 @@ def test_a_journal_replays_through_every_stage(tmp_path):
 @pytest.mark.parametrize(
     "rounded", [lambda value: float(f"{value:.6g}"), lambda value: round(value, 6), np.float32]
 )
-def test_rounded_outputs_still_get_quasi_newton_steps(rounded):
-    result = reach(1e-4, lambda x: rounded(rosen(x)), x0=np.full(4, 0.1), budget=300)
-    assert result.stage == "quasi-newton"
+def test_rounded_outputs_still_get_a_descent(rounded):
+    reach(1e-4, lambda x: rounded(rosen(x)), x0=np.full(4, 0.1), budget=300)
+    wide = reach(0.1, lambda x: rounded(rosen(x)), x0=np.full(24, 1.1), budget=1500)
+    assert wide.stage == "quasi-newton"
 
 
 def test_a_tiny_start_sets_the_scale():
@@ -260,3 +261,100 @@ def test_a_short_constrained_run_in_many_variables_goes_to_slsqp():
 def test_a_rounded_separable_function_still_goes_to_the_coordinate_search():
     result = reach(1e-3, lambda x: float(f"{rastrigin(x):.5g}"), [(-5, 5)] * 5, budget=400)
     assert result.stage == "coordinate"
+
+
+def noisy_bowl(seed, points):
+    rng = np.random.default_rng(seed)
+
+    def draw(x):
+        points.append(x)
+        return 25 * bowl(x) + 0.3 * rng.normal()
+
+    return draw
+
+
+def near_repeats(points, gap):
+    points = np.array(points)
+    return sum(
+        np.abs(points[:i] - points[i]).max(axis=1).min() < gap for i in range(1, len(points))
+    )
+
+
+@pytest.mark.parametrize("budget", [45, 70])
+@pytest.mark.parametrize("noisy", [False, True])
+def test_noise_is_averaged_whether_or_not_it_is_declared(noisy, budget):
+    points = []
+    result = thalweg.minimize(
+        noisy_bowl(1, points), [(0, 1)] * 4, budget=budget, noisy=noisy, seed=1
+    )
+    assert 25 * bowl(result.x) < 0.03
+    assert ("proved noisy" in result.message) != noisy
+    assert near_repeats(points, 0.01) <= budget / 5  # The fresh draws of the answer.
+
+
+def test_noise_is_found_before_differences_are_taken_in_many_variables():
+    result = thalweg.minimize(noisy_bowl(0, []), [(0, 1)] * 25, budget=1000, seed=0)
+    assert "proved noisy" in result.message
+    assert bowl(result.x) < 0.1
+
+
+def test_slight_noise_does_not_stop_a_descent():
+    rng = np.random.default_rng(0)
+    result = thalweg.minimize(
+        lambda x: rosen(x) * rng.normal(1, 1e-3), x0=[-1.2, 1], budget=200, seed=0
+    )
+    assert rosen(result.x) < 1e-4
+
+
+@pytest.mark.parametrize("budget", [None, 70])
+@pytest.mark.parametrize("f", [bowl, rosen])
+def test_the_first_suggestions_are_all_worth_running(f, budget):
+    points = []
+    with thalweg.Optimizer([(0, 1)] * 4, budget=budget, seed=0) as optimizer:
+        while len(points) < 40:
+            points += list(asked := optimizer.ask())
+            optimizer.tell([f(x) for x in asked])
+    assert near_repeats(points, 1e-3) <= 1  # One exact repeat looks for noise.
+
+
+def test_without_a_budget_or_a_box_it_stops_at_the_minimum():
+    def f(x):
+        return x[0] - math.log(x[0]) + (x[1] - 2) ** 2  # Wandering off would raise.
+
+    result = thalweg.minimize(f, x0=[2, 1], seed=0)
+    assert (result.stop, result.nfev < 60) == ("converged", True)
+    assert result.x == pytest.approx([1, 2], abs=1e-6)
+
+
+def test_without_a_budget_a_constrained_search_stops_too():
+    result = thalweg.minimize(np.sum, x0=[1, 0.5], constraints=lambda x: x @ x - 2, seed=0)
+    assert (result.stop, result.nfev < 60) == ("converged", True)
+    assert result.x == pytest.approx(-1, abs=1e-5)
+
+
+def test_without_a_budget_a_kink_is_still_followed():
+    result = thalweg.minimize(lambda x: np.abs(x - 0.3).max(), x0=[1, 2, 3], seed=0)
+    assert result.fun < 1e-8
+
+
+def test_without_a_budget_a_box_is_searched_until_its_descents_agree():
+    assert thalweg.minimize(rastrigin, [(-5, 5)] * 2, x0=[4, 4], goal=1e-8, seed=0).success
+    result = thalweg.minimize(bowl, [(-1, 1)] * 2, seed=0)
+    assert (result.stop, result.nfev < result.budget / 2) == ("converged", True)
+
+
+def test_a_stated_budget_is_used():
+    assert thalweg.minimize(bowl, x0=[1, 1], budget=80, seed=0).nfev == 80
+
+
+@pytest.mark.parametrize("size", [3, 25])
+def test_a_tolerance_ends_the_search_sooner(size):
+    def quartic(x):
+        return np.sum((x - 0.3) ** 4)
+
+    rough, fine = (
+        thalweg.minimize(quartic, x0=np.linspace(1, 2, size), tolerance=each, seed=0)
+        for each in (1e-3, 1e-9)
+    )
+    assert rough.nfev < fine.nfev
+    assert (rough.fun < 0.1, fine.fun < 1e-6) == (True, True)

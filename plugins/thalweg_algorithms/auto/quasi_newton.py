@@ -56,6 +56,8 @@ class QuasiNewton:
                     self._learn(previous)
                 if self._move():
                     yield
+                    if self._is_precise():
+                        break
                 elif self.central or self.exact or not self.updates:
                     break
                 else:
@@ -66,7 +68,13 @@ class QuasiNewton:
     def stationary(self) -> bool:
         """Whether the slope has all but vanished, which it never does at a kink."""
         recent = self.slopes[-len(self.real) - 5 :]
-        return bool(recent) and recent[-1] < 1e-3 * max(recent)
+        return self._is_precise() or (bool(recent) and recent[-1] < 1e-3 * max(recent))
+
+    def _is_precise(self) -> bool:
+        """Whether two steps in a row have gained less than the user's `tolerance`."""
+        if self.task.precision is None or len(self.values) < 3:
+            return False
+        return self.values[-3] - self.value < self.task.precision * max(abs(self.value), 1)
 
     def widths(self) -> Vector:
         """Return `scale`, narrowed for the variables that are far stiffer than the others.

@@ -18,8 +18,8 @@ every_scalar = pytest.mark.parametrize("name", [n for n in BUILTIN if not needs_
 
 
 def effort(name, budget):
-    """COBYQA takes milliseconds for each evaluation."""
-    return min(budget, 60) if name == "cobyqa" else budget
+    """These take milliseconds for each evaluation."""
+    return min(budget, 60) if name in ("bo", "cobyqa") else budget
 
 
 @every
@@ -85,7 +85,9 @@ def test_one_variable(name):
     assert solve(name, offsets, [(-1, 1)], budget=effort(name, 400)).fun < 1e-3
 
 
-@pytest.mark.parametrize("name", [name for name in BUILTIN if name not in ("cobyqa", "slsqp")])
+@pytest.mark.parametrize(
+    "name", [name for name in BUILTIN if name not in ("bo", "cobyqa", "slsqp", "trust-region")]
+)
 def test_a_thousand_variables_with_the_optimum_in_a_corner(name):
     result = solve(name, lambda x: x - 1, [(-1, 1)] * 1000, x0=np.full(1000, -0.5), budget=1500)
     assert result.fun < 2250
@@ -147,7 +149,11 @@ def test_the_number_of_workers_changes_nothing(name):
     for count in (2, 4):
         with ThreadPoolExecutor(count) as threads:
             result = solve(
-                name, sleepy, budget=50, workers=threads, batch=4 if name == "auto" else None
+                name,
+                sleepy,
+                budget=50,
+                workers=threads,
+                batch=4 if name in ("auto", "bo", "trust-region") else None,
             )
         assert (result.x.tolist(), result.nfev) == (serial.x.tolist(), serial.nfev)
 

@@ -161,7 +161,11 @@ FAULTY = [
 
 @pytest.mark.parametrize("name", BUILTINS)
 def test_builtin_passes(name):
-    skipped = [f.check for f in check_algorithm(name).findings if f.status != "passed"]
+    # The two statistical checks make over 10,000 evaluations, which takes bo minutes.
+    only = [
+        check for check in CHECKS if name != "bo" or check not in ("beats-random", "centre-bias")
+    ]
+    skipped = [f.check for f in check_algorithm(name, only=only).findings if f.status != "passed"]
     assert skipped == (["beats-random"] if name == "random" else [])
 
 

@@ -7,8 +7,23 @@ import numpy as np
 
 from thalweg import Matrix, Task, Vector
 
+PRIOR_LOG_WEIGHT = 2.5
+"""Of an ordered variable, before ln D is taken off: length scales grow as √D."""
 
-class Process:
+PRIOR_LOG_NOISE = {False: -9.0, True: -3.0}
+"""Of the noise variance, by whether the task is known to be noisy."""
+
+PRIOR_WIDTHS = 2.0, 3.0
+"""The standard deviations of those two normal priors."""
+
+LOG_RANGE = -16, 10
+"""Outside it the covariance matrix would be singular or the identity."""
+
+FIRST_STEP, STEPS, LATE_STEPS, LATE = 0.3, 6, 2, 40
+"""Rprop's steps in a fit. From `LATE` points on they cost more, and the optimum moves less."""
+
+
+class GaussianProcess:
     """A Gaussian process with a Matérn 5/2 kernel and a length scale for each variable.
 
     Two values of a choice are equally far apart whatever their order. `logs` holds the logarithms
@@ -17,11 +32,13 @@ class Process:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.prior = np.append(
-            np.where(task.categorical, 0.0, 2.5) - math.log(task.dimension),
-            -3 if task.noisy else -9,
-        )
-        self.logs = self.prior.copy()
+        self.logs = self.prior
+
+    @property
+    def prior(self) -> Vector:
+        task = self.task
+        weights = np.where(task.categorical, 0.0, PRIOR_LOG_WEIGHT) - math.log(task.dimension)
+        return np.append(weights, PRIOR_LOG_NOISE[task.noisy])
 
     def fit(self, points: Matrix, values: Vector) -> None:
         """Take these evaluations, and climb the posterior of `logs` a little further."""
@@ -29,9 +46,9 @@ class Process:
         n = len(points)
         gaps = np.abs(points[:, None] - points).reshape(n * n, -1)
         squares = np.where(self.task.categorical, gaps > 0, (gaps / self.task.scale) ** 2)
-        steps, last = np.full(len(self.logs), 0.3), np.zeros(len(self.logs))
-        widths = np.append(np.full(self.task.dimension, 2.0), 3)
-        for _ in range(6 if n < 40 else 2):
+        steps, last = np.full(len(self.logs), FIRST_STEP), np.zeros(len(self.logs))
+        widths = np.repeat(PRIOR_WIDTHS, [self.task.dimension, 1])
+        for _ in range(STEPS if n < LATE else LATE_STEPS):
             distances = np.sqrt(5 * squares @ np.exp(self.logs[:-1])).reshape(n, n)
             self._solve(distances)
             misfit = np.outer(self.alpha, self.alpha) / self.variance - self.inverse
@@ -40,17 +57,17 @@ class Process:
             gradient = gradient * np.exp(self.logs) / 2 - (self.logs - self.prior) / widths**2
             # Rprop, which needs no line search.
             steps *= np.where(gradient * last < 0, 0.5, 1.2)
-            self.logs, last = np.clip(self.logs + steps * np.sign(gradient), -16, 10), gradient
+            self.logs, last = np.clip(self.logs + steps * np.sign(gradient), *LOG_RANGE), gradient
         self._solve(self._distances(points))
 
-    def believe(self, x: Vector) -> None:
+    def assume_mean(self, x: Vector) -> None:
         """Take the prediction at `x` for its value, so that the next choice goes elsewhere."""
         predicted = _matern(self._distances(x[None])) @ self.alpha + self.level
         self.points, self.values = np.vstack([self.points, x]), np.append(self.values, predicted)
         self.lowest = min(self.lowest, float(predicted[0]))
         self._solve(self._distances(self.points))
 
-    def promise(self, candidates: Matrix) -> Vector:
+    def log_expected_improvement(self, candidates: Matrix) -> Vector:
         """The logarithm of the expected improvement, nearly; -inf for a point already tried."""
         distances = self._distances(candidates)
         near = _matern(distances)
