@@ -358,3 +358,10 @@ def test_a_tolerance_ends_the_search_sooner(size):
     )
     assert rough.nfev < fine.nfev
     assert (rough.fun < 0.1, fine.fun < 1e-6) == (True, True)
+
+
+def test_an_ordering_goes_to_the_algorithm_that_has_moves_for_it():
+    def length(tour):
+        return np.abs(np.diff(tour)).sum()
+
+    assert reach(7, length, {"tour": thalweg.Permutation(8)}, budget=1000).stage == "ordering"

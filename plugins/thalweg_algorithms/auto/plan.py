@@ -26,6 +26,8 @@ def search(task: Task, x0: Vector) -> Search:
     if "minibatch" in task.offers:
         affordable = task.remaining >= LM_STEPS * task.linearization_cost
         return run_named(task, "lm" if affordable and "residuals" in task.offers else "lbfgs", x0)
+    if task.permutations:
+        return run_named(task, "ordering", x0)
     if task.has_constraints:
         return _constrained(task, x0)
     if "residuals" in task.offers and not (task.noisy or task.integral.any()):

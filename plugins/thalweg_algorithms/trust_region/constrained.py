@@ -1,7 +1,7 @@
 """The step under constraints, and the merit that judges it."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class CompositeStep:
         return np.asarray(((self.outputs + self.model(u)) / self.units)[1:])
 
     def _jacobian(self, u: Vector) -> Matrix:
-        return self.model.jacobian(u) / self.units[:, None]
+        return np.asarray(self.model.jacobian(u) / self.units[:, None])
 
     def _infeasibility(self, u: Vector) -> float:
         return infeasibility(self._constraints(u), self.inequalities)
@@ -113,13 +113,13 @@ class CompositeStep:
         def slack_jacobian(u: Vector) -> Matrix:
             return -np.vstack([signs[:, None] * self._jacobian(u)[1:][rows], self.walls, u])
 
-        limits: Any = {"type": "ineq", "fun": slack, "jac": slack_jacobian}
-        found = optimize.minimize(
+        solve: Callable[..., optimize.OptimizeResult] = optimize.minimize
+        found = solve(
             lambda u: self.model(u)[0] / self.units[0],
             normal,
             jac=lambda u: self._jacobian(u)[0],
             method="SLSQP",
-            constraints=limits,
+            constraints={"type": "ineq", "fun": slack, "jac": slack_jacobian},
             options={"maxiter": SLSQP_STEPS, "ftol": 1e-10},
         ).x
         if not np.isfinite(found).all():

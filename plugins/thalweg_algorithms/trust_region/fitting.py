@@ -89,7 +89,7 @@ class Fitter:
         priors = np.minimum(np.maximum(priors, LEAST_PRIORS), MOST_PRIORS)
         if not self.archive.task.noisy:
             priors[1] = LEAST_PRIORS[1]
-        return priors
+        return np.asarray(priors)
 
     def _nearest(self, level: float) -> tuple[Indices, Matrix]:
         """The rows of the archive that the model is to read, and their offsets."""

@@ -69,12 +69,12 @@ def _in_box(gradient: Vector, hessian: Matrix, region: Region, radius: float, u:
         shift, aimed = u @ axes, aim @ axes
         outside = np.flatnonzero(~held & ((aimed < down) | (aimed > up)))
         if not len(outside):
-            return aim
+            return np.asarray(aim)
         shares = (np.clip(aimed, down, up) - shift)[outside] / (aimed - shift)[outside]
         # A little past the wall, so that rounding cannot leave the variable just short of it.
         u = u + max(shares.min(), 0) * (1 + 1e-12) * (aim - u)
         held[outside[shares.argmin()]] = True
-    return u
+    return np.asarray(u)
 
 
 def in_ball(gradient: Vector, hessian: Matrix, radius: float) -> Vector:

@@ -161,10 +161,8 @@ FAULTY = [
 
 @pytest.mark.parametrize("name", BUILTINS)
 def test_builtin_passes(name):
-    # The two statistical checks make over 10,000 evaluations, which takes bo minutes.
-    only = [
-        check for check in CHECKS if name != "bo" or check not in ("beats-random", "centre-bias")
-    ]
+    # All the checks make 20,000 evaluations, which take bo minutes. Its guarantees have tests too.
+    only = ["tiny-budgets", "picklable"] if name == "bo" else CHECKS
     skipped = [f.check for f in check_algorithm(name, only=only).findings if f.status != "passed"]
     assert skipped == (["beats-random"] if name == "random" else [])
 
