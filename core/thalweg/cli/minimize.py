@@ -34,6 +34,10 @@ def _own(*names: str, help: str, **details: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Your own objective", **details)
 
 
+def _for_program(*names: str, metavar: str, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="A program")
+
+
 @with_settings
 def command(
     target: Annotated[
@@ -53,7 +57,6 @@ def command(
     ] = None,
     maximize: Annotated[bool, typer.Option("--maximize", help="Find the highest value.")] = False,
     as_json: terminal.JsonFlag = False,
-    program: Annotated[str | None, _own("--command", help="A program to run: 'sim {x}'.")] = None,
     var: Annotated[
         list[str] | None,
         _own(metavar="NAME=RANGE", help="x=-5:5, r=1e-5:1:log, n=1:8:int or k=a,b."),
@@ -64,9 +67,6 @@ def command(
     dim: Annotated[
         int | None, _own(min=1, max=10**6, help="Repeat one --bounds this often.")
     ] = None,
-    pattern: Annotated[
-        str | None, _own(metavar="REGEX", help="Finds the value in the output.")
-    ] = None,
     residuals: Annotated[bool, _own("--residuals", help="It gives a vector to fit.")] = False,
     constraint: Annotated[
         list[str] | None, _own(metavar="FILE.py:G", help="Feasible where G <= 0.")
@@ -76,6 +76,24 @@ def command(
     ] = None,
     vectorized: Annotated[bool, _own("--vectorized", help="It takes a batch of points.")] = False,
     noisy: Annotated[bool, _own("--noisy", help="Its values vary; report a mean.")] = False,
+    program: Annotated[
+        str | None, _for_program("--command", metavar="TEXT", help="What to run: 'sim {x}'.")
+    ] = None,
+    template: Annotated[
+        Path | None, _for_program(metavar="PATH", help="Copied into {dir}, with {x} filled in.")
+    ] = None,
+    output: Annotated[
+        str | None, _for_program(metavar="FILE", help="Read from {dir}, in place of stdout.")
+    ] = None,
+    pattern: Annotated[
+        str | None, _for_program(metavar="REGEX", help="Finds the value; named groups are extras.")
+    ] = None,
+    limit: Annotated[
+        list[str] | None, _for_program(metavar="TEXT", help="On an extra: 'stress <= 250'.")
+    ] = None,
+    keep_failed: Annotated[
+        Path | None, _for_program(metavar="DIR", help="Keep failed evaluations' folders here.")
+    ] = None,
     force: terminal.ForceFlag = False,
     **settings: Any,
 ) -> None:
@@ -93,7 +111,13 @@ def command(
         bounds=bounds or [],
         dim=dim,
         x0=x0 or [],
-        pattern=pattern,
+        program_options={
+            "template": template,
+            "output": output,
+            "pattern": pattern,
+            "limits": limit or None,
+            "keep_failed": keep_failed,
+        },
         residuals=residuals,
         gradient=gradient,
         vectorized=vectorized,
@@ -101,6 +125,9 @@ def command(
         noisy=noisy,
         maximize=maximize,
     )
+    for written in filter(None, [settings["journal"], keep_failed]):
+        if template and Path(written).resolve().is_relative_to(template.resolve()):
+            raise InputError(f"{written} would become part of the template. Put it elsewhere.")
     result: Result
     failure: BaseException | None = None
     with _asides_on_stderr(), _interrupted_by_sigterm():

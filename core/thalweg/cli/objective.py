@@ -15,6 +15,8 @@ from thalweg.problems.problem import Problem
 from thalweg.problems.program import Program
 from thalweg.problems.space import Space
 
+_FLAGS = {"limits": "limit", "keep_failed": "keep-failed"}
+
 
 @attrs.frozen(kw_only=True)
 class Objective:
@@ -26,7 +28,8 @@ class Objective:
     bounds: list[str]
     dim: int | None
     x0: list[str]
-    pattern: str | None
+    program_options: dict[str, Any]
+    """Keywords of `Program`; None where the flag was not given."""
     residuals: bool
     gradient: str | None
     vectorized: bool
@@ -45,15 +48,15 @@ class Objective:
     def _base(self) -> tuple[Problem, Any]:
         if (self.target is None) == (self.command is None):
             raise InputError("Give one objective: a problem, FILE.py:FUNCTION, or --command.")
-        if self.pattern is not None and self.command is None:
-            raise InputError("--pattern reads the output of a --command, and there is none.")
+        given = {key: value for key, value in self.program_options.items() if value is not None}
+        if given and self.command is None:
+            flag = _FLAGS.get(key := next(iter(given)), key)
+            raise InputError(f"--{flag} belongs to a --command, and there is none.")
         bounds = self._bounds()
         if self.command is not None:
             if not isinstance(bounds, dict):
                 raise InputError("A --command needs variables, such as --var x=-5:5.")
-            function: Any = Program(
-                self.command, bounds, pattern=self.pattern, residuals=self.residuals
-            )
+            function: Any = Program(self.command, bounds, residuals=self.residuals, **given)
         elif self.target is not None and is_reference(self.target):
             function = load_reference(self.target)
             function = function if isinstance(function, Problem) else FileFunction(self.target)
