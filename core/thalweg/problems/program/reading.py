@@ -91,7 +91,7 @@ def _groups(pattern: re.Pattern[str], output: str) -> tuple[str, dict[str, Any]]
     """Return the value's text and the other named groups, each from its last match."""
     value = pattern.groupindex.get("value", min(pattern.groups, 1))
     others = {name: group for name, group in pattern.groupindex.items() if group != value}
-    last = {}
+    last: dict[int, re.Match[str]] = {}
     for match in pattern.finditer(output):
         last |= {group: match for group in (value, *others.values()) if match[group] is not None}
     if value not in last:

@@ -86,6 +86,8 @@ class Program:
         self.__name__ = Path(self._words[0]).name
 
     def __call__(self, /, **values: object) -> float | list[float] | Outcome:
+        # An array's own text is rounded, and cut short if it is long.
+        values = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in values.items()}
         with self._workplace() as (folder, stdout, stderr):
             values["dir"] = folder
             words = [self._placeholder.sub(lambda m: str(values[m[1]]), w) for w in self._words]
@@ -226,7 +228,12 @@ def _run(words: list[str], cwd: Path | None, stdout: IO[bytes], stderr: IO[bytes
     is_main = threading.current_thread() is threading.main_thread()
     try:
         process = subprocess.Popen(
-            words, cwd=cwd, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=is_main
+            words,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=is_main,
         )
     except OSError as error:
         raise EvaluationError(f"could not start: {error.strerror}") from None
