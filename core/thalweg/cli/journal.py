@@ -10,7 +10,7 @@ from thalweg.files import check_output
 from thalweg.journal.trials import export_journal
 from thalweg.terminal import ForceFlag
 
-_HEADER = r"evaluation,.*,fun,violation,error\n"
+_HEADER = r"(trial_)*evaluation,.*,(trial_)*fun,(trial_)*violation,(trial_)*error[,\n]"
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
     out: Annotated[Path | None, typer.Option(help="The CSV file; by default, stdout.")] = None,
     force: ForceFlag = False,
 ) -> None:
-    """Export a journal's evaluations as CSV.
+    """Export the trials of a run or a campaign as CSV.
 
     Example: thalweg journal sim.jsonl --out evaluations.csv
     """

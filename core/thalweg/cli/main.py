@@ -16,6 +16,8 @@ _CORE_COMMANDS = (
     "compare",
     "minimize",
     "fit",
+    "suggest",
+    "record",
     "report",
     "journal",
     "algorithms",
@@ -96,7 +98,7 @@ def _add(app: typer.Typer, name: str, command: typer.Typer | Callable[..., Any])
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)
     else:
-        app.command(name)(command)
+        app.command(name, context_settings=getattr(command, "context_settings", None))(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -6,7 +6,6 @@ import re
 import signal
 import sys
 import traceback
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,7 +18,7 @@ from thalweg.api.fitting.plan import Method
 from thalweg.api.fitting.procedure import fit
 from thalweg.checksum import source
 from thalweg.cli.objective import Objective
-from thalweg.cli.outcome import show_result
+from thalweg.cli.outcome import show_result, warnings_as_notes
 from thalweg.cli.settings import with_settings
 from thalweg.errors import InputError, ThalwegError, describe_error
 from thalweg.evaluation.settings import Settings
@@ -173,10 +172,7 @@ def _asides_on_stderr() -> Iterator[None]:
     saved = os.dup(1)
     os.dup2(2, 1)
     try:
-        with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
-            warnings.simplefilter("always", thalweg.ReplayWarning)
-            warnings.simplefilter("always", thalweg.KnownWarning)
-            warnings.showwarning = lambda message, *_: terminal.note(f"Warning: {message}")
+        with contextlib.redirect_stdout(sys.stderr), warnings_as_notes():
             yield
     finally:
         os.dup2(saved, 1)

@@ -1,11 +1,16 @@
-"""One run's result as tables."""
+"""One run's result as tables, and its warnings."""
 
+import contextlib
+import warnings
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from thalweg import terminal
+from thalweg.errors import KnownWarning, ReplayWarning
 from thalweg.problems.problem import Problem
+from thalweg.report.cells import cell
 from thalweg.result import Result
 from thalweg.terminal import number
 
@@ -28,7 +33,24 @@ def show_result(result: Result, problem: Problem) -> None:
             columns["standard error"] = list(_by_label(result.stderr).values())
         terminal.show_table(list(columns), zip(*columns.values(), strict=True))
         terminal.say()
+    for kind, named in (("constraint", result.constraints), ("extra", result.extras)):
+        if isinstance(named, Mapping) and named:
+            rows = [(name, cell(value, 10)) for name, value in named.items()]
+            terminal.show_table([kind, "value"], rows[:_LONGEST_ARRAY])
+            if len(rows) > _LONGEST_ARRAY:
+                terminal.say(f"There are {len(rows):,}; --json prints them all.")
+            terminal.say()
     terminal.say(terminal.text(result.message, "green" if result.success else "yellow"))
+
+
+@contextlib.contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Print warnings as plain lines on stderr."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", ReplayWarning)
+        warnings.simplefilter("always", KnownWarning)
+        warnings.showwarning = lambda message, *_: terminal.note(f"Warning: {message}")
+        yield
 
 
 def _facts(result: Result, problem: Problem) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""`thalweg report`: turn a stored study into a page, tables and figures."""
+"""`thalweg report`: turn a journal or a stored study into a page."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,32 +6,74 @@ from typing import Annotated
 import typer
 
 from thalweg.cli.compare import RankByFlag
+from thalweg.errors import InputError
+from thalweg.files import check_output, make_folder
+from thalweg.journal.file import is_journal
 from thalweg.terminal import ForceFlag, JsonFlag, print_json, say
 
 
 def command(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="The folder given to thalweg compare --out.")
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="JOURNAL|DIR", help="A journal, or the folder of compare --out."),
     ],
     formats: Annotated[
         list[str] | None,
         typer.Option(
             "--format",
             metavar="KIND",
-            help="html, csv, md, tex, svg, pdf or png; repeat it for several. Default: all.",
+            help="For a study: html, csv, md, tex, svg, pdf or png, or several. Default: all.",
         ),
     ] = None,
     rank_by: RankByFlag = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write here, not beside the study.")
+        Path | None, typer.Option(metavar="DIR", help="Write here, not beside the source.")
     ] = None,
     force: ForceFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Write a stored study's report: one HTML page, and its tables and figures as files.
+    """Report on one run or campaign, or on a study: a summary here, and an HTML page.
 
-    Example: thalweg report results --rank-by time
+    Examples:
+      thalweg report sim.jsonl
+      thalweg report results --rank-by time
     """
+    if is_journal(source) or source.suffix == ".jsonl":
+        if rank_by or set(formats or []) - {"html"}:
+            raise InputError(
+                f'--rank-by and --format are for studies. For CSV: "thalweg journal {source}".'
+            )
+        _report_run(source, out, force, json)
+    else:
+        _report_study(source, formats, rank_by, out, force, json)
+
+
+def _report_run(journal: Path, out: Path | None, force: bool, json: bool) -> None:
+    from thalweg.report import output
+    from thalweg.report.run import Run
+
+    run = Run.load(journal)
+    page = journal.with_suffix(".html")
+    if out:
+        page = out if out.suffix == ".html" else make_folder(out) / page.name
+    check_output(page, output.PAGE_OPENING, force=force, inputs=[journal])
+    if not json:
+        output.show(run)
+    output.write_page(run, page)
+    if json:
+        print_json(run.to_dict() | {"files": [page]})
+    else:
+        say(f"\nWrote {page}")
+
+
+def _report_study(
+    folder: Path,
+    formats: list[str] | None,
+    rank_by: str | None,
+    out: Path | None,
+    force: bool,
+    json: bool,
+) -> None:
     from thalweg.study.study import Study
 
     study = Study.load(folder)

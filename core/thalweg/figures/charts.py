@@ -36,6 +36,31 @@ class Lines(Chart):
 
 
 @attrs.frozen(eq=False)
+class Points(Chart):
+    """Named clouds of points. A cloud whose y is NaN is a row of ticks on the worse edge.
+
+    Attributes:
+        steps: A curve over the points, which holds each y until the next x.
+        x_names: The labels of x = 0, 1, 2 and so on, if x is a category.
+        high_is_best: The y axis is then never logarithmic, which would crowd the best together.
+    """
+
+    series: Mapping[str, Line]
+    y_label: str
+    steps: Line | None = None
+    x_names: Sequence[str] = ()
+    x_is_log: bool = False
+    high_is_best: bool = False
+
+
+@attrs.frozen(eq=False)
+class Shares(Chart):
+    """A bar for each named share, from 0 to 1."""
+
+    series: Mapping[str, float]
+
+
+@attrs.frozen(eq=False)
 class Boxes(Chart):
     """A box plot of each named sample, without the values that are not finite."""
 

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from thalweg.arrays import Vector
-from thalweg.figures.charts import Boxes, Chart, Fitted, Lines, Ranks
+from thalweg.figures.charts import Boxes, Chart, Fitted, Lines, Points, Ranks, Shares
 from thalweg.figures.labels import fold, shorten, tell_apart
 
 # Okabe and Ito's colours, without the yellow that fades on white.
@@ -38,7 +38,9 @@ _STYLE: Any = {
 _WIDTH, _PLOT_HEIGHT, _ROW, _LETTER = 4.8, 2.3, 0.175, 0.075
 _LOG_RATIO = 30  # Values that span this factor get a logarithmic axis.
 _MANY_POINTS = 2000  # More than these are drawn small, and as a picture even in SVG.
+_CROWD = 200  # Likewise for a cloud of points, of which one page holds a dozen.
 _LARGEST = 1e150  # Beyond this, matplotlib overflows in working out an axis.
+_MOST_TICKS, _LONGEST_TICK = 20, 16  # For the names of categories.
 
 
 class _Look(NamedTuple):
@@ -59,8 +61,9 @@ def draw(chart: Chart, names: Sequence[str]) -> Figure:
         looks[name] = _Look(_COLOURS[colour], marker, dashes, tell_apart(name, names))
     with _styled():
         figure = Figure()
-        plot: Any = {Lines: _lines, Boxes: _boxes, Ranks: _ranks, Fitted: _fitted}[type(chart)]
-        plot(figure, chart, looks).set_xlabel(shorten(chart.x_label))
+        plots: Any = {Lines: _lines, Boxes: _boxes, Ranks: _ranks, Fitted: _fitted}
+        plots |= {Points: _points, Shares: _shares}
+        plots[type(chart)](figure, chart, looks).set_xlabel(shorten(chart.x_label))
         figure.text(
             0.02, 1 - 0.08 / figure.get_figheight(), shorten(chart.title), size=10, va="top"
         )
@@ -130,6 +133,51 @@ def _legend_columns(names: Sequence[str]) -> int:
         if sum(widths) < _WIDTH - 0.1:
             return count
     return 1
+
+
+def _points(figure: Figure, chart: Points, looks: Mapping[str, _Look]) -> Axes:
+    clouds, names = chart.series, [shorten(name, _LONGEST_TICK) for name in chart.x_names]
+    is_slanted = _LETTER * len(names) * max(map(len, names), default=0) > _WIDTH - 1
+    below = 0.8 + is_slanted * 0.7 * _LETTER * max(map(len, names), default=0)
+    axes = _axes(figure, 0.85 * _PLOT_HEIGHT, left=0.85, right=0.25, below=below)
+    x, y = np.hstack([cloud[:2] for cloud in clouds.values()])
+    floor = -np.inf if chart.high_is_best else _scale(axes, "y", y)
+    if names:
+        places = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
+        slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(places, [names[i] for i in places], **slant if is_slanted else {})
+        axes.set_xlim(-0.5, len(names) - 0.5)
+    elif chart.x_is_log:
+        _scale(axes, "x", x)
+    else:
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=bool(np.all(x % 1 == 0))))
+    for name, (x, y, _) in clouds.items():
+        is_crowd = len(x) > _CROWD
+        look: dict[str, Any] = {"color": looks[name].colour, "ls": "", "label": name}
+        look |= {"alpha": 0.4 if is_crowd else 0.8, "rasterized": is_crowd}
+        if np.isnan(y).all():
+            edge = np.full(len(x), 0 if chart.high_is_best else 1)
+            on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, "ms": 7}
+            axes.plot(_drawable(x, -np.inf), edge, marker="|", **look | on_edge)
+        else:
+            look |= {"marker": looks[name].marker, "ms": 3 if is_crowd else 5, "mew": 0}
+            axes.plot(_drawable(x, -np.inf), _drawable(y, floor), **look)
+    if chart.steps:
+        axes.step(chart.steps.x, _drawable(chart.steps.y, floor), "#222222", where="post", lw=1.2)
+    axes.set_ylabel(shorten(chart.y_label))
+    axes.grid(axis="y" if names else "both")
+    spacing: Any = {"handletextpad": 0.1, "columnspacing": 0.5}
+    figure.legend(loc="lower center", ncols=len(clouds), frameon=False, **spacing)
+    return axes
+
+
+def _shares(figure: Figure, chart: Shares, _: Mapping[str, _Look]) -> Axes:
+    axes = _named_rows(figure, [tell_apart(n, list(chart.series)) for n in chart.series], right=0.5)
+    bars = axes.barh(range(len(chart.series)), list(chart.series.values()), 0.6, color=_COLOURS[0])
+    axes.bar_label(bars, fmt="{:.0%}", padding=3)
+    axes.set_xlim(0, 1)
+    axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
+    return axes
 
 
 def _boxes(figure: Figure, chart: Boxes, looks: Mapping[str, _Look]) -> Axes:

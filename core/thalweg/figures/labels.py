@@ -8,10 +8,10 @@ _FURTHEST_BREAK = 8  # In letters from the middle; any further, and folding save
 _WORD = re.compile(r"[\w=.]+\W?|\W")
 
 
-def shorten(name: str) -> str:
+def shorten(name: str, longest: int = _LONGEST) -> str:
     """Keep both ends of a long name, since specs that differ tend to do so at one of them."""
-    name, half = "".join(c if c.isprintable() else " " for c in name), _LONGEST // 2
-    return name if len(name) <= _LONGEST else f"{name[: half - 1]}…{name[-half:]}"
+    name, half = "".join(c if c.isprintable() else " " for c in name), longest // 2
+    return name if len(name) <= longest else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def tell_apart(name: str, names: Sequence[str]) -> str:

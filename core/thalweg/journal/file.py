@@ -5,9 +5,10 @@ import json
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from thalweg.errors import InputError, ThalwegError
 from thalweg.files import to_json
@@ -17,6 +18,7 @@ Record: TypeAlias = dict[str, Any]
 FORMAT = "thalweg-journal"
 VERSION = 2
 _OPENING = f'{{"format": "{FORMAT}"'.encode()
+_RETRY_SECONDS = 0.02
 _NOT_SUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 # The fields that each kind of line must have.
 _KINDS = (
@@ -25,6 +27,8 @@ _KINDS = (
     {"n", "x", "derivative"},
     {"n", "budget", "batch"},
     {"known", "f", "status", "columns"},
+    {"id", "x"},
+    {"allowed"},
     {"source"},
     {"restart"},
     {"asynchronous"},
@@ -35,20 +39,21 @@ _KINDS = (
 class Journal:
     """A journal held for writing; no other process or run can hold it meanwhile.
 
-    Where the file system has no locks, the second of two runs stops at its first write.
+    One that is held is waited for, for `patience` seconds. Where the file system has no locks,
+    the second of two runs stops at its first write.
 
     A line reaches the operating system before `append` returns, which is enough to survive the
     process. A thread then syncs it to the disk at once, so that no evaluation waits for that.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], patience: float = 0) -> None:
         self.path = Path(path)
         try:
             self._file = self.path.open("a+b", buffering=0)
         except OSError as error:
             raise InputError(f"Cannot open the journal {path}: {error.strerror}.") from None
         try:
-            self._is_locked = self._lock()
+            self._is_locked = self._lock(time.monotonic() + patience)
             self.header: Record | None = None
             self._length = 0
             self._outage: int | None = None  # Where the errors at the end begin.
@@ -118,22 +123,18 @@ class Journal:
         self._syncer.join()
         self._file.close()
 
-    def _lock(self) -> bool:
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                self._file.seek(2**31 - 2)  # Past any data, since locked bytes cannot be read.
-                msvcrt.locking(self._file.fileno(), msvcrt.LK_NBLCK, 1)
+    def _lock(self, deadline: float) -> bool:
+        while True:
+            try:
+                _lock_at_once(self._file)
+            except (BlockingIOError, PermissionError):
+                if time.monotonic() >= deadline:
+                    raise self._in_use() from None
+                time.sleep(_RETRY_SECONDS)
+            except OSError:  # Network and cluster file systems are often mounted without locks.
+                return False
             else:
-                import fcntl
-
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            raise self._in_use() from None
-        except OSError:  # Network and cluster file systems are often mounted without locks.
-            return False
-        return True
+                return True
 
     def _in_use(self) -> InputError:
         return InputError(
@@ -154,6 +155,18 @@ class Journal:
                     self._sync_error = error
 
 
+def _lock_at_once(file: IO[bytes]) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        file.seek(2**31 - 2)  # Past any data, since locked bytes cannot be read.
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
 def is_journal(path: Path) -> bool:
     """Say whether a file opens as a journal does."""
     try:
@@ -161,6 +174,11 @@ def is_journal(path: Path) -> bool:
             return file.read(len(_OPENING)) == _OPENING
     except OSError:
         return False
+
+
+def read_header(path: Path) -> Record | None:
+    """Return a journal's first line, unless it has none yet."""
+    return next((record for record, _ in scan(path)), None)
 
 
 def scan(path: Path) -> Iterator[tuple[Record, int]]:

@@ -29,6 +29,11 @@ def check_header(
     """Begin a new journal, or refuse one that belongs to another run."""
     settings = {"space": problem.space.describe(), "algorithm": algorithm, "seed": seed}
     settings |= {"x0": plain(problem.x0), "maximize": problem.maximize, "noisy": problem.noisy}
+    if journal.header and journal.header.get("campaign"):
+        raise InputError(
+            f"{journal.path} is the journal of a campaign. Name another file for this run, which "
+            f'can learn from it: known="{journal.path}" (--known).'
+        )
     # With no evaluation in it there is nothing to mix up, as after a mistyped command.
     if journal.header is None or not any(map(_is_work, journal.records())):
         journal.begin({**settings, "source": source})

@@ -1,86 +1,160 @@
 """Reading a journal's evaluations, also while a run is writing it."""
 
+import itertools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.files import write_csv
-from thalweg.journal.file import Record, scan
+from thalweg.files import to_json, write_csv
+from thalweg.journal.campaign import Campaign
+from thalweg.journal.file import Record, read_header, scan
 from thalweg.problems.evaluations import Layout
-from thalweg.problems.rows import flatten, labels, trial_row
+from thalweg.problems.rows import flatten, heading, labels, trial_row
 from thalweg.problems.space import Space
 
 # A journal does not hold the slopes by which its run told rounding from a breach.
 _EQUALITY_TOLERANCE = 1e-6
+_MOST_COLUMNS = 10_000  # Of constraints and extras; a spreadsheet has room for 16,384 in all.
+
+
+class Trial(NamedTuple):
+    """One evaluation, or one experiment of a campaign.
+
+    Attributes:
+        x: The variables, by column.
+        value: None unless there is one that can be used.
+        status: "ok", "infeasible", "failed", "known" or "pending".
+        violation: The most by which it breaks a constraint; None if one of them failed.
+    """
+
+    id: int
+    x: dict[str, Any]
+    value: float | None
+    status: str
+    violation: float | None
+    seconds: float | None
+    error: str | None
+    constraints: dict[str, float]
+    extras: dict[str, Any]
+
+    @property
+    def others(self) -> dict[str, Any]:
+        """Its constraints and extras, under their headings in `row`."""
+        cells = list(self.row().items())
+        return dict(cells[len(cells) - len(self.constraints) - len(self.extras) :])
+
+    def row(self) -> dict[str, Any]:
+        """Return it as a dict like those of `result.trials`."""
+        value, seconds = (math.nan if v is None else v for v in (self.value, self.seconds))
+        return trial_row(
+            self.id, self.x, value, self.status, seconds, self.constraints, self.extras
+        )
+
+
+def open_trials(path: Path) -> tuple[Record, Iterator[Trial]]:
+    """Return a journal's header, and a stream of its trials."""
+    if read_header(path) is None:
+        raise InputError(f"The journal {path} is empty.")
+    records = (record for record, _ in scan(path))
+    if (header := next(records)).get("campaign"):
+        return header, campaign_trials(Campaign(header, records))
+    return header, _run_trials(Space.restore(header["space"]), records)
+
+
+def campaign_trials(campaign: Campaign) -> Iterator[Trial]:
+    """Yield the latest state of each experiment."""
+    for id, each in campaign.experiments.items():
+        trial = _trial(id, campaign.cells(each), each.record())
+        yield trial._replace(status="pending") if each.is_open else trial
 
 
 def read_trials(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
     """Yield a dict like those of `result.trials` for each evaluation, and for each known one."""
-    records = (record for record, _ in scan(Path(path)))
-    if (header := next(records, None)) is None:
-        return
-    space = Space.restore(header["space"])
-    trials = (r for r in records if "known" in r or ("x" in r and "request" not in r))
-    for number, record in enumerate(trials, 1):
-        g, h, value = record.get("g", []), record.get("h", []), record.get("f")
-        names = Layout(len(g), len(h), 0, tuple(record.get("names", ()))).labels
-        constraints = record.get("columns") or dict(zip(names, g + h, strict=True))
-        if record.get("status") == "pending":
-            continue
-        if value is None or None in g + h:
-            status = "failed"
-        elif "known" in record:
-            status = "known"
-        else:
-            is_met = max(g, default=0) <= 0 and max(map(abs, h), default=0) <= _EQUALITY_TOLERANCE
-            status = "ok" if is_met else "infeasible"
-        yield trial_row(
-            number,
-            flatten(space, np.array(record.get("x") or record["known"], float)),
-            math.nan if status == "failed" else record["f"],
-            status,
-            record.get("seconds", math.nan),
-            constraints,
-            record.get("extras", {}),
-        )
+    if read_header(Path(path)):
+        yield from (trial.row() for trial in open_trials(Path(path))[1])
 
 
 def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Yield each evaluation of the objective in a journal, also while a run is writing it.
 
-    A record has `x` (a dict by variable), `fun` (None if the evaluation failed), `violation`
-    and `error`.
+    A record has `x` (a dict by variable), `fun` (None if the evaluation failed), `violation`,
+    `error`, `seconds`, `constraints` and `extras`.
     """
-    records = (record for record, _ in scan(Path(path)))
-    if (header := next(records, None)) is None:
-        return
-    space = Space.restore(header["space"])
-    for record in records:
-        if "x" in record and "request" not in record:
-            breaches = [*record.get("g", ()), *(h and abs(h) for h in record.get("h", ()))]
-            yield {
-                "x": flatten(space, np.array(record["x"], float)),
-                "fun": record.get("f"),
-                "violation": None if None in breaches else max([0.0, *breaches]),
-                "error": record.get("error"),
-            }
+    for trial in open_trials(Path(path))[1] if read_header(Path(path)) else ():
+        if trial.status not in ("known", "pending"):
+            fields = ("violation", "error", "seconds", "constraints", "extras")
+            yield {"x": trial.x, "fun": trial.value, **{f: getattr(trial, f) for f in fields}}
 
 
 def export_journal(path: str | os.PathLike[str], target: Any) -> None:
-    """Write a journal's evaluations as CSV, to a file or a stream."""
+    """Write a journal's trials as CSV, to a file or a stream.
+
+    The columns are `evaluation`, the variables, `fun`, `violation`, `error`, `status`, `seconds`,
+    the constraints and the extras.
+    """
     if isinstance(target, str | os.PathLike) and Path(target).resolve() == Path(path).resolve():
         raise InputError(f"{target} is the journal itself. Name another file for the CSV.")
-    header = next((record for record, _ in scan(Path(path))), None)
-    if header is None:
-        raise InputError(f"The journal {path} is empty.")
-    names = labels(Space.restore(header["space"]))
+    header, trials = open_trials(Path(path))
+    # Any trial may bring a new extra, so a first pass finds the columns.
+    constraints, extras = dict[str, Any](), dict[str, Any]()
+    count = 0
+    for trial in trials:
+        count += 1
+        constraints |= trial.constraints
+        extras |= trial.extras
+        if len(constraints) + len(extras) > _MOST_COLUMNS:
+            raise InputError(f"{path} has over {_MOST_COLUMNS:,} names of constraints and extras.")
+    variables = labels(Space.restore(header["space"]))
+    columns = {heading("evaluation", variables): None} | dict.fromkeys(variables)
+    for prefix, more in (
+        ("trial_", ("fun", "violation", "error", "status", "seconds")),
+        ("constraint_", constraints),
+        ("extra_", extras),
+    ):
+        for name in more:
+            # Read as known evaluations, a column "value" would be taken for the objective's.
+            columns[heading(prefix + name if name == "value" else name, columns, prefix)] = None
     rows = (
-        [number, *record["x"].values(), record["fun"], record["violation"], record["error"]]
-        for number, record in enumerate(read_journal(path), 1)
+        [
+            *(t.id, *map(t.x.get, variables), t.value, t.violation, t.error, t.status, t.seconds),
+            *map(t.constraints.get, constraints),
+            *(_cell(t.extras.get(name)) for name in extras),
+        ]
+        for t in itertools.islice(open_trials(Path(path))[1], count)
     )
-    write_csv(target, ["evaluation", *names, "fun", "violation", "error"], rows)
+    write_csv(target, list(columns), rows)
+
+
+def _cell(extra: object) -> object:
+    return to_json(extra) if isinstance(extra, list | dict) else extra
+
+
+def _run_trials(space: Space, records: Iterable[Record]) -> Iterator[Trial]:
+    trials = (r for r in records if "known" in r or ("x" in r and "request" not in r))
+    for number, record in enumerate(trials, 1):
+        if record.get("status") != "pending":
+            point = np.array(record.get("x") or record["known"], float)
+            yield _trial(number, flatten(space, point), record)
+
+
+def _trial(id: int, x: dict[str, Any], record: Record) -> Trial:
+    g, h, value = record.get("g", []), record.get("h", []), record.get("f")
+    constraints, status = record.get("columns", {}), "known" if "known" in record else "ok"
+    violation: float | None = 0.0
+    if g or h:
+        names = Layout(len(g), len(h), 0, tuple(record.get("names", ()))).labels
+        constraints = dict(zip(names, g + h, strict=True))
+        if None in g + h:
+            value = violation = None
+        else:
+            breach, miss = max([0.0, *g]), max(map(abs, h), default=0.0)
+            violation = max(breach, miss)
+            status = "infeasible" if breach or miss > _EQUALITY_TOLERANCE else status
+    status = "failed" if value is None else status
+    seconds, error, extras = record.get("seconds"), record.get("error"), record.get("extras", {})
+    return Trial(id, x, value, status, violation, seconds, error, constraints, extras)

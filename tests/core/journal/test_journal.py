@@ -159,7 +159,7 @@ def test_a_journal_of_each_version_opens_whole(journal, tmp_path, file):
     thalweg.export_journal(journal, tmp_path / "out.csv")
     with (tmp_path / "out.csv").open() as table:
         rows = list(csv.DictReader(table))
-    assert list(rows[0].values()) == ["1", "0.01", "2", "'=b", "2.01", "0.0", ""]
+    assert list(rows[0].values()) == ["1", "0.01", "2", "'=b", "2.01", "0.0", "", "ok", ""]
     assert len(rows) == 8
     assert "ValueError: too deep" in {row["error"] for row in rows}
 
