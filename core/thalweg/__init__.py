@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from thalweg.api.asktell import Optimizer
+from thalweg.api.fronts import pareto
 from thalweg.api.lookup import algorithm, problem
 from thalweg.api.run import maximize, minimize
 from thalweg.api.scipy_method import scipy_method
@@ -24,6 +25,7 @@ from thalweg.errors import (
     suggest,
 )
 from thalweg.evaluation.incumbent import Best
+from thalweg.front import Front
 from thalweg.journal.trials import export_journal, read_journal
 from thalweg.numerics.linearization import Linearization
 from thalweg.options import OptionInfo, configure, describe_options, option
@@ -64,6 +66,7 @@ __all__ = [
     "EvaluationError",
     "Evaluations",
     "Fit",
+    "Front",
     "Improvement",
     "Indices",
     "InputError",
@@ -107,6 +110,7 @@ __all__ = [
     "maximize",
     "minimize",
     "option",
+    "pareto",
     "problem",
     "read_columns",
     "read_journal",

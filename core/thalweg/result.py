@@ -62,10 +62,13 @@ class Improvement(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """What a callback is given: the best so far, and the work done."""
+    """What a callback is given: the best so far, and the work done.
+
+    With several objectives, `x` and `fun` are those of the front so far.
+    """
 
     x: Any
-    fun: float
+    fun: Any
     violation: float
     spent: float
     nfev: int

@@ -2,7 +2,7 @@
 
     python tests/benchmarks/bench_pareto.py CACHE [SOLVER ...]
 
-Runs are kept in the folder CACHE, and only missing ones are made. Each is judged by all its feasible
+Runs are kept in the folder CACHE, and only missing ones are made. Each is judged by all its
 evaluations. The front is the best of all runs together, scaled to the unit box, with the reference
 point at 1.1. None of these problems was used to tune `auto`. It needs the `bench` extra and torch.
 """

@@ -37,7 +37,9 @@ class Optimizer:
         optimizer.result
 
     It takes the keywords of `minimize`, other than those about calling a function, and
-    `maximize=True`. With a `journal`, a new one takes up where the last was left.
+    `maximize=True`. With a `journal`, a new one takes up where the last was left. With
+    `objectives` (their number or names) or a list for `maximize`, it is told what the function of
+    `pareto` would return, and its result is a `Front`.
 
     The run is `asynchronous`, unless that is given, if it has no budget or if `ask(n)` comes before
     the first `tell`. Otherwise it is the very run that `minimize` would make, batch by batch.
@@ -50,7 +52,8 @@ class Optimizer:
         x0: Any = None,
         constraints: Any = (),
         noisy: bool = False,
-        maximize: bool = False,
+        maximize: Any = False,
+        objectives: Any = None,
         algorithm: lookup.AlgorithmLike = "auto",
         asynchronous: bool | None = None,
         **keywords: Any,
@@ -58,6 +61,8 @@ class Optimizer:
         if refused := [key for key in _NOT_FOR_CALLERS if key in keywords]:
             raise InputError(f"Optimizer takes no {refused[0]}, since you do the evaluating.")
         facts = {"x0": x0, "constraints": constraints, "noisy": noisy, "maximize": maximize}
+        is_several = objectives is None and not isinstance(maximize, int | np.bool_ | None)
+        facts["objectives"] = True if is_several else objectives
         self._problem = ToldProblem(float, bounds, name="ask/tell", **facts)
         self._algorithm, settings = lookup.algorithm(algorithm), Settings(**keywords)
         if asynchronous is None and settings.journal is not None:
@@ -120,7 +125,7 @@ class Optimizer:
         """
         if self.done:
             raise InputError("The run is done, so there is nothing to tell. See .result.")
-        outputs = [values] if isinstance(values, Outcome) or not np.iterable(values) else [*values]
+        outputs = self._outputs(values, points)
         if points is None and not self._handed:
             self.ask()
         jobs = list(self._handed) if points is None else self._jobs_for(points, len(outputs))
@@ -167,6 +172,18 @@ class Optimizer:
         self._begin(attrs.evolve(self._settings, asynchronous=True, seed=self.result.seed))
         self._handed = self._exchange.jobs[:handed]
 
+    def _outputs(self, values: Any, points: Any) -> list[Any]:
+        """Return what was told as an entry for each point."""
+        if isinstance(values, Outcome | Mapping) or not np.iterable(values):
+            return [values]
+        outputs = [*values]
+        # Bare numbers are the objectives of one point, unless they all mark failures.
+        is_bare = all(each is None or np.isscalar(each) for each in outputs)
+        if self._problem.objectives is None or not is_bare:
+            return outputs
+        is_alone = len(self._handed) <= 1 if points is None else _is_one_point(points)
+        return [values] if is_alone or np.isfinite(np.array(outputs, float)).any() else outputs
+
     def _fresh(self) -> list[Job]:
         handed = set(map(id, self._handed))
         return [job for job in self._exchange.jobs if id(job) not in handed]
@@ -174,9 +191,7 @@ class Optimizer:
     def _jobs_for(self, points: Any, count: int) -> list[Job]:
         """Return the pending job of each point, or else a job with no row."""
         space, waiting = self._problem.space, [*self._handed, *self._fresh()]
-        is_one = isinstance(points, Mapping) or (
-            count == 1 and not np.iterable(next(iter(points), ()))
-        )
+        is_one = isinstance(points, Mapping) or (count == 1 and _is_one_point(points))
         jobs = []
         for given in [points] if is_one else points:
             try:
@@ -194,11 +209,20 @@ class Optimizer:
         return jobs
 
     def _evaluation(self, job: Job, output: object) -> Evaluations:
-        if not isinstance(output, Outcome):
+        if self._problem.objectives is not None:
+            if output is None or (
+                isinstance(output, list | tuple) and any(v is None for v in output)
+            ):
+                output = math.nan
+        elif not isinstance(output, Outcome):
             try:
                 output = np.array(output, dtype=np.float64).item()
             except (TypeError, ValueError):
-                raise InputError(f"tell takes numbers, not {output!r:.60}.") from None
+                raise InputError(
+                    f"tell takes numbers, not {output!r:.60}."
+                    + " For several objectives, say Optimizer(objectives=2)."
+                    * isinstance(output, list | tuple | np.ndarray | Mapping)
+                ) from None
         return attrs.evolve(self._problem.calls, f=lambda *_, **__: output).evaluate(job)
 
     def _send(self, told: list[tuple[Job, Evaluations | Failed]] | None) -> None:
@@ -220,9 +244,15 @@ class Optimizer:
                 raise message
 
 
+def _is_one_point(points: Any) -> bool:
+    return isinstance(points, Mapping) or not np.iterable(next(iter(points), ()))
+
+
 def _as_known(point: Vector, found: Evaluations) -> dict[str, Any]:
     value = found.values.item()
     columns = dict(zip(found.layout.labels, found.constraints[0].tolist(), strict=True))
+    if names := found.layout.objectives:
+        columns |= dict(zip(names, found.objectives[0].tolist(), strict=True))
     f = value if math.isfinite(value) else None
     return {"known": point.tolist(), "f": f, "status": "told", "columns": columns}
 

@@ -22,8 +22,11 @@ _MOST_REPORTED = 10
 _FAILURE_WORDS = ("nan", "inf", "+inf", "-inf", "failed", "fail")
 
 
-def read_known(source: Any, space: Space) -> Known:
-    """Return the rows that can be used, with a warning that names any others by their lines."""
+def read_known(source: Any, space: Space, has_value: bool = True) -> Known:
+    """Return the rows that can be used, with a warning that names any others by their lines.
+
+    Several objectives have no `value`: they are among the other columns.
+    """
     if source is None or (table := _as_columns(source)) is None:
         return Known.of(space)
     names = labels(space)
@@ -33,18 +36,24 @@ def read_known(source: Any, space: Space) -> Known:
     spelling = {name.casefold(): name for name in table.cells} | {
         name: name for name in table.cells
     }
-    found = {name: spelling.get(name, spelling.get(name.casefold())) for name in [*names, value]}
+    found = {
+        name: spelling.get(name, spelling.get(name.casefold()))
+        for name in names + [value] * has_value
+    }
     for name in (name for name, column in found.items() if column is None):
         raise InputError(
             f'{table.name} has no column "{name}". {suggest(name, table.cells)}Known evaluations '
-            f"need a column for each variable, and {value}. It has: {', '.join(table.cells):.300}."
+            f"need a column for each variable, and {value if has_value else 'each objective'}. "
+            f"It has: {', '.join(table.cells):.300}."
         )
     cells = {name: table.cells[column] for name, column in found.items() if column}
     numbers = {name: table.numbers[column] for name, column in found.items() if column}
     points, faults = read_points(space, cells, numbers)
     statuses = [word.casefold() for word in table.cells.get(status, [""] * len(points))]
-    values = np.where(np.isin(statuses, ("failed", "pending")), np.nan, numbers[value])
-    for row in np.flatnonzero(np.isnan(values)).tolist():
+    values = np.where(
+        np.isin(statuses, ("failed", "pending")), np.nan, numbers[value] if has_value else 0.0
+    )
+    for row in np.flatnonzero(np.isnan(values) & has_value).tolist():
         text = cells[value][row]
         if statuses[row] not in ("failed", "pending") and text.casefold() not in _FAILURE_WORDS:
             faults.setdefault(

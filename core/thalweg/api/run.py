@@ -98,10 +98,17 @@ def minimize(given: Arguments) -> Result:
     `KeyboardInterrupt` included, carries the best so far as `.result` and the point that was being
     evaluated as `.point`.
     """
-    return solve(given.problem(), lookup.algorithm(given.algorithm), given)
+    return solve(_single(given.problem()), lookup.algorithm(given.algorithm), given)
 
 
 @taking(Arguments)
 def maximize(given: Arguments) -> Result:
     """Find the highest value of `f`. It takes what `minimize` takes; `goal` is a value to reach."""
-    return solve(given.problem().amended(maximize=True), lookup.algorithm(given.algorithm), given)
+    problem = _single(given.problem()).amended(maximize=True)
+    return solve(problem, lookup.algorithm(given.algorithm), given)
+
+
+def _single(problem: Problem) -> Problem:
+    if problem.objectives is not None:
+        raise InputError(f"{problem.name} has several objectives. Use pareto to find its front.")
+    return problem

@@ -4,8 +4,10 @@ import contextlib
 import secrets
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import attrs
+import numpy as np
 
 from thalweg.api.known import read_known
 from thalweg.errors import ReplayWarning
@@ -35,7 +37,8 @@ def solve(
 ) -> Result:
     """Run an algorithm on a problem, resuming from the journal if there is one."""
     check_fit(algorithm, problem)
-    known = read_known(settings.known, problem.space)
+    known = read_known(settings.known, problem.space, problem.objectives is None)
+    known.require(problem.objectives.names if problem.objectives else ())
     terms = settings.terms(problem.default_budget)
     with contextlib.ExitStack() as stack:
         journal, seed = None, settings.seed
@@ -99,13 +102,16 @@ def _reporter(
         return
     from thalweg import terminal
 
+    def describe(fun: Any) -> str:
+        return f"front of {len(fun):,}" if np.ndim(fun) else f"best {terminal.number(fun, 6)}"
+
     with terminal.progress(budget, label) as advance:
         shown = Progress(None, 0, 0, 0, 0, 0, -1)
 
         def report(now: Progress) -> object:
             nonlocal shown
             if abs(now.seconds - shown.seconds) > 0.1:
-                advance(now.spent - shown.spent, f"best {terminal.number(now.fun, 6)}")
+                advance(now.spent - shown.spent, describe(now.fun))
                 shown = now
             return settings.callback and settings.callback(now)
 

@@ -57,7 +57,7 @@ class Gate:
         self.cache = Cache(space, bool(space.integral.any()) and not problem.noisy)
         self.evaluator = Evaluator(problem, adapter, settings, replay.record if replay else None)
         self.incumbent = Incumbent(problem, adapter, self.ledger, start)
-        self.trials = TrialLog(space, problem.sign, known, isinstance(settings.workers, Exchange))
+        self.trials = TrialLog(problem, known, isinstance(settings.workers, Exchange))
         if isinstance(settings.workers, Exchange):
             settings.workers.learn = self.learn
         self.detour: Callable[[Matrix, Matrix | None], Evaluations] | None = None
@@ -80,6 +80,10 @@ class Gate:
         if incumbent.evaluation is not None and x.tobytes() == incumbent.best.x.tobytes():
             return incumbent.evaluation
         return self.evaluate(x[None], single=True)
+
+    def scored(self, evaluations: Evaluations) -> Evaluations:
+        """Return evaluations that were stored, as they count now."""
+        return evaluations
 
     def attempt(self, x: Vector) -> Evaluations | None:
         """Return the evaluation at `x`, or None in place of an error that would end the run."""

@@ -91,7 +91,7 @@ class Pending:
         self.forget()
         x = np.vstack([np.empty((0, len(self._gate.domain.lower))), *(each.x for each in finished)])
         found = self._gate.evaluator.join("value", [each.evaluations for each in finished])
-        return Finished(x, found)
+        return Finished(x, self._gate.scored(found))
 
     def forget(self) -> None:
         """Drop the results that no search has taken."""
@@ -185,5 +185,5 @@ class Pending:
 
     def _learn(self, record: dict[str, Any]) -> None:
         problem, row = self._gate.problem, Known.of(self._gate.problem.space, [record])
-        found = row.evaluations(self._gate.evaluator.layout, problem.sign)
+        found = row.evaluations(self._gate.evaluator.layout, problem)
         self._finished[next(self._tickets)] = Finished(problem.space.position(row.points), found)

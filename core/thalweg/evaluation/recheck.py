@@ -45,7 +45,10 @@ def recheck(problem: Problem, settings: Settings, witnesses: Witnesses) -> Findi
             with contextlib.closing(evaluator):
                 found = repeats.find_change(problem.noisy)
         except _OtherOutputs:
-            return Finding("it gives another number of constraints or residuals", repeats.calls)
+            change = "it gives another number of constraints or residuals"
+            return Finding(
+                change + ", or other objectives" * bool(problem.objectives), repeats.calls
+            )
     if found is None:
         return Finding(None, repeats.calls)
     witness, change = found

@@ -39,7 +39,9 @@ class Repeats:
         self._rounding = _ADAPTER_ROUNDING if is_adapted else _ROUNDING
         count, layout = len(witnesses.points), witnesses.layout
         constraints = layout.inequalities + layout.equalities
-        self._parts = np.arange(1 + constraints + bool(layout.residuals))
+        self._parts = np.arange(
+            max(len(layout.objectives), 1) + constraints + bool(layout.residuals)
+        )
         self.calls = 0
         self.valid: list[list[Vector]] = [[] for _ in range(count)]
         self._failures = np.zeros(count, int)
@@ -125,7 +127,8 @@ class Repeats:
     def _describe(self, part: int) -> tuple[int, str]:
         witness = int(self._far[:, part].argmax())
         stored, fresh = self._witnesses.rows[witness], self.valid[witness][0]
-        column, name = part, "a constraint" if part else "its value"
+        names = self._witnesses.layout.objectives or ("its value",)
+        column, name = part, names[part] if part < len(names) else "a constraint"
         if self._witnesses.layout.residuals and part == self._parts[-1]:
             column, name = part + int(np.abs(fresh - stored)[part:].argmax()), "a residual"
         return witness, f"{name} was {stored[column]}, and is now {fresh[column]}"

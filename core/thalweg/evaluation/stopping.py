@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from thalweg.errors import InputError
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.settings import Settings
 from thalweg.result import Progress, Stop
@@ -17,6 +18,8 @@ def stopping_rules(gate: Gate, settings: Settings) -> list[Rule]:
     """Return the rules that apply to a run, so that it pays for no others. The first wins."""
     problem, rules = gate.problem, []
     if settings.goal is not None:
+        if problem.objectives is not None:
+            raise InputError("goal is for one objective. To end a front's run, use a callback.")
         rules.append(_at_goal(problem.sign * settings.goal))
     if gate.adapter is not None:
         rules.append(_adapter_is_done)

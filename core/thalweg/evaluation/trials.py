@@ -9,8 +9,8 @@ import numpy as np
 from thalweg.arrays import Matrix, Vector
 from thalweg.problems.evaluations import Detail, Evaluations, Layout
 from thalweg.problems.known import Known
+from thalweg.problems.problem import Problem
 from thalweg.problems.rows import flatten, trial_row
-from thalweg.problems.space import Space
 
 MOST_TRIALS = 10_000
 _MOST_NUMBERS = 2_000_000  # 16 MB, which is reached first with over 200 variables.
@@ -19,8 +19,9 @@ _MOST_NUMBERS = 2_000_000  # 16 MB, which is reached first with over 200 variabl
 class TrialLog:
     """The first evaluations of a run, so that memory stays flat, and those that it was given."""
 
-    def __init__(self, space: Space, sign: int, known: Known, trusts_known: bool) -> None:
-        self._space, self._sign, self.known = space, sign, known
+    def __init__(self, problem: Problem, known: Known, trusts_known: bool) -> None:
+        self._space, self._sign, self.known = (space := problem.space), problem.sign, known
+        self._objectives = problem.objectives
         self.room = min(MOST_TRIALS, _MOST_NUMBERS // len(space.low))
         self._batches: list[tuple[Matrix, Evaluations, float]] = []
         self._is_infeasible: list[bool] = []
@@ -56,11 +57,12 @@ class TrialLog:
             for r in listed
             if r["status"] != "pending"
         ]
+        names = next((found.layout.objectives for _, found, _ in self._batches[::-1]), ())
         return [
             trial_row(
                 number,
                 flatten(self._space, point),
-                math.nan if value is None else value,
+                self._cells(value, names),
                 "failed" if value is None else status,
                 detail.seconds,
                 constraints,
@@ -71,14 +73,28 @@ class TrialLog:
             )
         ]
 
-    def _own(self) -> Iterator[tuple[Vector, float | None, str, Detail, dict[str, float]]]:
+    def _cells(self, value: Any, names: tuple[str, ...]) -> Any:
+        if self._objectives is None:
+            return math.nan if value is None else value
+        if isinstance(value, float):  # A known row has its objectives among its columns.
+            return {}
+        return value or dict.fromkeys(names, math.nan)
+
+    def _value(self, found: Evaluations, row: int) -> float | dict[str, float]:
+        if self._objectives is None:
+            return self._sign * found.values.item(row) + 0.0
+        names = found.layout.objectives
+        shown = found.objectives[row] * self._objectives.signs(names) + 0.0
+        return dict(zip(names, shown.tolist(), strict=True))
+
+    def _own(self) -> Iterator[tuple[Vector, Any, str, Detail, dict[str, float]]]:
         is_infeasible = iter(self._is_infeasible)
         for points, found, pace in self._batches:
             for row, value in enumerate(found.values.tolist()):
                 detail = found.details[row] if found.details else Detail()
                 yield (
                     points[row],
-                    self._sign * value + 0.0 if value < math.inf else None,
+                    self._value(found, row) if value < math.inf else None,
                     "infeasible" if next(is_infeasible, False) else "ok",
                     detail._replace(seconds=pace) if math.isnan(detail.seconds) else detail,
                     dict(zip(found.layout.labels, found.constraints[row].tolist(), strict=True)),

@@ -11,7 +11,11 @@ from thalweg.journal.file import VERSION, Journal, Record, is_journal, scan
 from thalweg.problems.known import Known
 from thalweg.problems.problem import Problem
 
-_SETTING_WORDS = {"x0": "start (x0)", "maximize": "direction (maximize)"}
+_SETTING_WORDS = {
+    "objectives": "set of objectives",
+    "x0": "start (x0)",
+    "maximize": "direction (maximize)",
+}
 
 
 def checksum(problem: Problem) -> str:
@@ -34,11 +38,13 @@ def check_header(
             f"{journal.path} is the journal of a campaign. Name another file for this run, which "
             f'can learn from it: known="{journal.path}" (--known).'
         )
+    if (declared := problem.objectives) is not None:
+        settings["objectives"] = plain({"names": declared.names, "maximize": declared.maximize})
     # With no evaluation in it there is nothing to mix up, as after a mistyped command.
     if journal.header is None or not any(map(_is_work, journal.records())):
         journal.begin({**settings, "source": source})
         return
-    for name, value in plain(settings).items():
+    for name, value in plain({"objectives": None} | settings).items():
         if (recorded := journal.header.get(name)) != value:
             if name == "space":
                 pairs = itertools.zip_longest(recorded or [], value, fillvalue="no such variable")
@@ -58,8 +64,13 @@ def agree(journal: Journal, problem: Problem, known: Known, asynchronous: bool) 
     begins anew, from all that the journal holds.
     """
     stored = [record for record in journal.records() if "known" in record and "n" not in record]
-    seen = {(*record["known"], record["f"]) for record in stored}
-    new = [record for record in known.records() if (*record["known"], record["f"]) not in seen]
+
+    def key(record: Record) -> tuple[object, ...]:
+        objectives = sorted(record["columns"].items()) if problem.objectives else ()
+        return *record["known"], record["f"], *objectives
+
+    seen = set(map(key, stored))
+    new = [record for record in known.records() if key(record) not in seen]
     has_work = any(map(_is_work, journal.records()))
     if new or asynchronous != _latest_mode(journal.records()):
         restart = {"restart": True} if has_work else {}

@@ -146,6 +146,8 @@ class Replay:
                 record["derivative"] = found.slopes.ravel()
             else:
                 record["f"] = found.values[row]
+                if names := found.layout.objectives:
+                    record["objectives"] = dict(zip(names, found.objectives[row], strict=True))
                 parts = found.inequalities[row], found.equalities[row], found.residuals[row]
                 record.update((k, part) for k, part in zip("ghr", parts, strict=True) if len(part))
                 seconds, extras, gradient = found.details[row] if found.details else Detail()
@@ -166,7 +168,9 @@ def _answer(record: Record) -> Part:
     value = math.nan if record["f"] is None else float(record["f"])
     g, h, r = (record.get(key, []) for key in "ghr")
     constraints, residuals = (np.array([row], dtype=float) for row in (g + h, r))
-    layout = Layout(len(g), len(h), len(r), tuple(record.get("names", ())))
+    objectives = record.get("objectives", {})
+    layout = Layout(len(g), len(h), len(r), tuple(record.get("names", ())), tuple(objectives))
+    several = np.array([[*objectives.values()]], dtype=float) if objectives else None
     gradient = np.array([record["gradient"]], dtype=float) if "gradient" in record else None
     detail = Detail(record.get("seconds", math.nan), record.get("extras", {}), gradient)
-    return Evaluations(np.array([value]), constraints, residuals, layout, [detail])
+    return Evaluations(np.array([value]), constraints, residuals, layout, [detail], None, several)

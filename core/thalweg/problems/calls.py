@@ -12,6 +12,7 @@ from thalweg.errors import ReturnError
 from thalweg.files import plain
 from thalweg.problems.constraints import Constraint
 from thalweg.problems.evaluations import Detail, Evaluations, Layout
+from thalweg.problems.objectives import Objectives
 from thalweg.problems.outcome import Outcome
 from thalweg.problems.space import Space
 
@@ -19,6 +20,7 @@ Request: TypeAlias = Literal["value", "gradient", "jacobian", "jac"]
 """What is asked of a problem; "jac" is the derivatives of its constraints, as SciPy calls them."""
 
 _HUGE = 1e150  # An infinite constraint value still says which side it is on.
+_SEVERAL = "For several objectives, use pareto"
 
 
 class Job(NamedTuple):
@@ -45,6 +47,7 @@ class Calls:
     constraints: tuple[Constraint, ...]
     gradient: Callable[..., Any] | Literal[True] | None
     jacobian: Callable[..., Any] | None
+    objectives: Objectives | None
 
     def __call__(self, job: Job) -> Evaluations:
         """Return the answer to a job, with the time that it took."""
@@ -63,6 +66,9 @@ class Calls:
             parts.append(Evaluations.of_slopes(self._slopes(request, points[0])))
         elif self.vectorized:
             parts.append(self._call_vectorized(points))
+        elif self.objectives is not None:
+            for point in points:
+                parts.append(self._read_outcome(self._call(self.f, point, self.args), point))
         else:
             self._call_each(points, parts)
 
@@ -109,6 +115,8 @@ class Calls:
     def _read_batch(self, output: object, points: Matrix) -> Evaluations:
         if isinstance(output, Outcome):
             raise ReturnError("An Outcome is for one point. Leave out vectorized=True.")
+        if self.objectives is not None:
+            return self._read_objectives(output, points, len(points))
         output, gradients = _pair(output) if self.gradient is True else (output, None)
         outputs, count = _array(output, "objective"), len(points)
         if outputs.shape[:1] != (count,) or outputs.ndim != 1 + self.residuals:
@@ -116,6 +124,8 @@ class Calls:
             raise ReturnError(
                 f"With vectorized=True the objective must return shape {expected} for points of "
                 f"shape {points.shape}, but it returned shape {outputs.shape}."
+                + f" {_SEVERAL}."
+                * (outputs.ndim == 2)
             )
         record = self._record(outputs, [*map(self._limits, points)] if self.constraints else [])
         if gradients is not None:
@@ -129,19 +139,38 @@ class Calls:
         """Return the record of one call that gave more than its value."""
         output, gradient = _pair(output) if self.gradient is True else (output, None)
         outcome = output if isinstance(output, Outcome) else Outcome(output)
-        limits = [self._limits(point)] if self.constraints else []
-        record = self._record(np.array([self._read(outcome.value, [])]), limits)
+        if self.objectives is None:
+            limits = [self._limits(point)] if self.constraints else []
+            record = self._record(np.array([self._read(outcome.value, [])]), limits)
+        else:
+            record = self._read_objectives(outcome.value, point[None], None)
+            if outcome is not output:
+                return record
+            if record.several is None:  # A failure settles no layout.
+                outcome = Outcome(outcome.value, extras=outcome.extras)
         (g_names, g), (h_names, h) = _named(outcome.constraints), _named(outcome.equalities)
-        own_g, own_h, residuals, _ = record.layout
+        own_g, own_h, residuals, _, objectives = record.layout
         names = (*[""] * own_g, *g_names, *[""] * own_h, *h_names)
         columns = record.inequalities[0], np.clip(g, -_HUGE, _HUGE), record.equalities[0], h
         record.constraints = np.concatenate(columns)[None]
-        record.layout = Layout(own_g + len(g), own_h + len(h), residuals, names * any(names))
+        counts = own_g + len(g), own_h + len(h), residuals
+        record.layout = Layout(*counts, names * any(names), objectives)
         if not isinstance(outcome.extras, Mapping | None):
             raise ReturnError(f"An Outcome's extras must be a dict, not {outcome.extras!r:.60}.")
         is_sloped = gradient is not None and np.isfinite(record.values.item())
         slopes = self._derivative("gradient", gradient, point) if is_sloped else None
         record.details = [Detail(extras=plain(outcome.extras or {}), gradient=slopes)]
+        return record
+
+    def _read_objectives(self, output: object, points: Matrix, batch: int | None) -> Evaluations:
+        """Return the record of several objectives. A point fails if any of them does."""
+        assert self.objectives is not None
+        names, rows = self.objectives.columns(output, batch, _array)
+        if not (names and (is_valid := np.isfinite(rows).all(axis=1)).any()):
+            return Evaluations.of(np.full(len(points), np.nan))
+        limits = [*map(self._limits, points)] if self.constraints else []
+        record = self._record(np.where(is_valid, rows[:, 0], np.nan), limits)
+        record.several, record.layout = rows, record.layout._replace(objectives=names)
         return record
 
     def _read(self, output: object, earlier: list[Any]) -> float | Vector:
@@ -155,10 +184,14 @@ class Calls:
                 now = residuals.size
                 raise ReturnError(f"The number of residuals changed from {before} to {now}.")
             return residuals.reshape(-1)
+        if isinstance(output, Mapping):
+            raise ReturnError(
+                f"The objective must return one number, but returned {output!r:.60}. {_SEVERAL}."
+            )
         if (values := _array(output, "objective")).size != 1:
             raise ReturnError(
                 f"The objective must return one number, but returned shape {values.shape}. "
-                "For a vector of residuals use least_squares (--residuals); for batches, "
+                f"{_SEVERAL}; for a vector of residuals, least_squares (--residuals); for batches, "
                 "vectorized=True (--vectorized)."
             )
         return values.item()

@@ -20,6 +20,8 @@ class Layout(NamedTuple):
     residuals: int = 0
     names: tuple[str, ...] = ()
     """If any constraint has a name, that of each; "" for those with none."""
+    objectives: tuple[str, ...] = ()
+    """If there are several, the name of each."""
 
     @property
     def labels(self) -> list[str]:
@@ -51,6 +53,7 @@ class Evaluations:
         layout: The number of columns of each kind.
         details: Each evaluation's time, extras and gradient, if any has one.
         slopes: The problem's own derivatives at one point, where those were asked for.
+        several: The `objectives`, if there are several. `values` is then a scalarisation of them.
     """
 
     values: Vector
@@ -59,6 +62,7 @@ class Evaluations:
     layout: Layout = VALUE_ALONE
     details: list[Detail] | None = None
     slopes: Matrix | None = None
+    several: Matrix | None = None
 
     @classmethod
     def of(cls, values: Vector) -> "Evaluations":
@@ -89,6 +93,7 @@ class Evaluations:
             np.concatenate([batch.residuals for batch in batches]),
             layout,
             details,
+            several=np.concatenate([b.objectives for b in batches]) if layout.objectives else None,
         )
 
     def __len__(self) -> int:
@@ -100,7 +105,8 @@ class Evaluations:
             return self.of(self.values[at].copy())
         constraints, residuals = self.constraints[at].copy(), self.residuals[at].copy()
         details = self.details and [self.details[row] for row in np.arange(len(self))[at]]
-        return Evaluations(self.values[at].copy(), constraints, residuals, self.layout, details)
+        values, several = self.values[at].copy(), self._several(at)
+        return Evaluations(values, constraints, residuals, self.layout, details, None, several)
 
     def without_residuals(self, count: int) -> "Evaluations":
         """Return a copy of the first `count`, less what can be large."""
@@ -108,8 +114,17 @@ class Evaluations:
             return self.of(self.values[:count].copy())
         values, layout = self.values[:count].copy(), self.layout._replace(residuals=0)
         details = self.details and [Detail(*each[:2]) for each in self.details[:count]]
-        constraints = self.constraints[:count].copy()
-        return Evaluations(values, constraints, _no_columns(len(values)), layout, details)
+        constraints, several = self.constraints[:count].copy(), self._several(slice(count))
+        residuals = _no_columns(len(values))
+        return Evaluations(values, constraints, residuals, layout, details, None, several)
+
+    def _several(self, rows: Any) -> Matrix | None:
+        return self.objectives[rows].copy() if self.layout.objectives else None
+
+    @property
+    def objectives(self) -> Matrix:
+        """A column for each objective, which a task gives as it does `values`."""
+        return self.values[:, None] if self.several is None else self.several
 
     @property
     def inequalities(self) -> Matrix:
@@ -123,8 +138,8 @@ class Evaluations:
 
     @property
     def outputs(self) -> Matrix:
-        """Every number of each evaluation: its value, its constraints and its residuals."""
-        return np.concatenate([self.values[:, None], self.constraints, self.residuals], axis=1)
+        """Every number of each evaluation: its objectives, its constraints and its residuals."""
+        return np.concatenate([self.objectives, self.constraints, self.residuals], axis=1)
 
     @property
     def failed(self) -> Mask:
@@ -161,13 +176,27 @@ def _widened(part: Part, layout: Layout) -> Evaluations:
     part = Evaluations.of(np.array([part])) if isinstance(part, float) else part
     if part.layout == layout:
         return part
+    if part.layout.objectives and layout.objectives != part.layout.objectives:
+        return _widened(_reordered(part, layout.objectives), layout)
     for kind, before, now in zip(Layout._fields, layout, part.layout, strict=True):
         if before != now and np.isfinite(part.values).any():
             what = "The constraints' names" if kind == "names" else f"The number of {kind}"
             raise ReturnError(f"{what} changed from {before} to {now}.")
     constraints = np.full((len(part), layout.inequalities + layout.equalities), math.nan)
     residuals = np.full((len(part), layout.residuals), math.nan)
-    return Evaluations(part.values, constraints, residuals, layout, part.details)
+    several = np.full((len(part), len(layout.objectives)), math.inf) if layout.objectives else None
+    return Evaluations(part.values, constraints, residuals, layout, part.details, None, several)
+
+
+def _reordered(part: Evaluations, names: tuple[str, ...]) -> Evaluations:
+    """Put the objectives in the order of `names`, since two dicts may list them differently."""
+    own = part.layout.objectives
+    if len(own) != len(names):
+        raise ReturnError(f"The number of objectives changed from {len(names)} to {len(own)}.")
+    if {*own} != {*names}:
+        raise ReturnError(f"The objectives' names changed from {names} to {own}.")
+    several = part.objectives[:, [own.index(name) for name in names]]
+    return attrs.evolve(part, several=several, layout=part.layout._replace(objectives=names))
 
 
 @functools.lru_cache(maxsize=64)

@@ -8,7 +8,10 @@ import attrs
 import numpy as np
 
 from thalweg.arrays import Indices, Mask, Matrix, Vector
+from thalweg.errors import InputError, suggest
+from thalweg.numerics import fronts
 from thalweg.problems.evaluations import VALUE_ALONE, Evaluations, Layout
+from thalweg.problems.problem import Problem
 from thalweg.problems.space import Space
 
 
@@ -19,6 +22,7 @@ class Known:
     Attributes:
         points: A row for each.
         values: The objective in the user's sign; NaN where it failed or is still to come.
+            Several objectives are among the `columns`, and leave 0 here.
         statuses: Those of their trials, where the source has any.
         columns: Any other numbers by name. Which are constraints shows only once the objective
             has been called.
@@ -56,23 +60,50 @@ class Known:
         """Mark the rows that have a status."""
         return np.array([each == status for each in self.statuses], dtype=bool)
 
-    def evaluations(self, layout: Layout | None, sign: int) -> Evaluations:
+    def evaluations(self, layout: Layout | None, problem: Problem) -> Evaluations:
         """Return the rows as a task would, with NaN for the constraints that they lack."""
-        layout = layout or VALUE_ALONE
+        layout, declared = layout or VALUE_ALONE, problem.objectives
+        if declared is not None and not layout.objectives:
+            layout = layout._replace(objectives=declared.names)
         constraints = np.full((len(self), len(layout.labels)), math.nan)
         for column, label in enumerate(layout.labels):
             named = self.columns.get(f"constraint_{label}", self.columns.get(label, math.nan))
             constraints[:, column] = named
-        values = np.where(np.isnan(self.values), math.inf, sign * self.values)
+        values = np.where(np.isnan(self.values), math.inf, problem.sign * self.values)
         residuals = np.broadcast_to(math.nan, (len(self), layout.residuals))
-        return Evaluations(values, constraints, residuals, layout)
+        found = Evaluations(values, constraints, residuals, layout)
+        if declared is not None and (names := layout.objectives):
+            found.several = np.column_stack([*map(self._objective, names)]) * declared.signs(names)
+            found.several[~np.isfinite(found.several).all(axis=1) | found.failed] = math.inf
+            found.values = found.several[:, 0].copy()
+        return found
 
-    def ranking(self, space: Space, layout: Layout | None, sign: int) -> Indices:
+    def require(self, objectives: Sequence[str]) -> None:
+        """Refuse rows that have values, if none has one of these objectives."""
+        for name in objectives if np.isfinite(self.values).any() else ():
+            if np.isnan(self._objective(name)).all():
+                raise InputError(
+                    f'The known evaluations have no column "{name}". {suggest(name, self.columns)}'
+                    f"They need one for each objective: {', '.join(objectives)}. To call those "
+                    "something else, pass objectives=[...] (--objective)."
+                )
+
+    def _objective(self, name: str) -> Vector:
+        # People type headings in any case.
+        columns = {key.casefold(): cells for key, cells in self.columns.items()} | {**self.columns}
+        keys = [key for key in (f"objective_{name}", name, name.casefold()) if key in columns]
+        return columns[keys[0]] if keys else np.full(len(self), math.nan)
+
+    def ranking(self, layout: Layout | None, problem: Problem) -> Indices:
         """Return the rows that have a value, best first: inside the bounds, feasible, then low."""
-        found = self.evaluations(layout, sign)
+        found, space = self.evaluations(layout, problem), problem.space
         is_outside = ((self.points < space.low) | (self.points > space.high)).any(axis=1)
         # An equality is never met exactly, so only a row's status can speak against it.
         breaks = ~(found.inequalities <= 0).all(axis=1) | np.isnan(found.equalities).any(axis=1)
         is_doubted = breaks | (self.having("infeasible") & (not found.inequalities.size))
-        order = np.lexsort((found.values, is_doubted, is_outside))
+        standing = found.values.copy()
+        if found.several is not None:
+            is_sound = ~(is_doubted | is_outside | found.failed)
+            standing[is_sound] = fronts.ranks(found.several[is_sound])
+        order = np.lexsort((standing, is_doubted, is_outside))
         return order[found.values[order] < math.inf]

@@ -12,7 +12,9 @@ from thalweg.errors import InputError
 from thalweg.problems.adapter import Adapter
 from thalweg.problems.calls import Calls, Job
 from thalweg.problems.constraints import read_constraints
+from thalweg.problems.evaluations import Evaluations
 from thalweg.problems.measure import Measure
+from thalweg.problems.objectives import Objectives
 from thalweg.problems.space import Space
 
 
@@ -36,8 +38,11 @@ class Problem:
         residuals: `f` returns a vector, and the objective is its sum of squares.
         jacobian: Returns the derivatives of the residuals, one row for each.
         diff_step: The relative step of finite differences, where the default does not suit.
-        maximize: Look for the highest value.
+        maximize: Look for the highest value. With several objectives, as `pareto` takes it.
+        objectives: `f` returns several, for `pareto`: their number or their names.
     """
+
+    objectives: Objectives | None = None
 
     def __init__(
         self,
@@ -55,7 +60,8 @@ class Problem:
         residuals: bool = False,
         jacobian: Callable[..., Any] | None = None,
         diff_step: Any = None,
-        maximize: bool = False,
+        maximize: bool | Sequence[bool] | Sequence[str] = False,
+        objectives: int | Sequence[str] | None = None,
     ) -> None:
         own = None if isinstance(gradient, bool) else gradient
         for role, function in (("objective", f), ("gradient", own), ("jacobian", jacobian)):
@@ -76,7 +82,11 @@ class Problem:
         self.residuals = residuals
         self.jacobian = jacobian
         self.diff_step = diff_step
-        self.maximize = maximize
+        self.maximize = bool(maximize)
+        if objectives is not None:
+            self._declare(objectives, maximize)
+        elif np.ndim(maximize):
+            raise InputError("maximize takes a list only for several objectives; see pareto.")
 
     def __call__(self, x: Any) -> Any:
         """Return the objective at one point, or at each row of a batch."""
@@ -85,6 +95,9 @@ class Problem:
         points = np.array(x, dtype=float, ndmin=2)
         if points.shape[1:] != (self.dimension,):
             raise InputError(f"{self.name} has {self.dimension} variables, not {np.shape(x)}.")
+        if self.objectives is not None:
+            found = Evaluations.join([self.calls.evaluate(Job("value", p[None])) for p in points])
+            return found.objectives if np.ndim(x) == 2 else found.objectives[0]
         values = np.concatenate(
             [self.calls.evaluate(Job("value", point[None])).values for point in points]
         )
@@ -129,6 +142,7 @@ class Problem:
         offered = {
             "gradient": self.gradient is not None or self.jacobian is not None,
             "residuals": self.residuals,
+            "objectives": self.objectives is not None,
             "bounds": bool(self.space.finite.all()),
         }
         return frozenset(word for word, holds in offered.items() if holds)
@@ -182,6 +196,18 @@ class Problem:
         if self.is_adapted and (problem.maximize or problem.constraints or problem.noisy):
             raise InputError(f"{self.name} cannot be maximised, constrained or made noisy.")
         return problem
+
+    def with_objectives(self, objectives: Any, maximize: Any) -> Self:
+        """Return a copy whose function gives several objectives."""
+        problem = copy.copy(self)
+        problem._declare(objectives, maximize)
+        return problem
+
+    def _declare(self, objectives: Any, maximize: Any) -> None:
+        for name in ("gradient", "residuals", "noisy"):
+            if getattr(self, name):
+                raise InputError(f"{name} is for one objective, and a front has several.")
+        self.objectives, self.maximize = Objectives.read(objectives, maximize), False
 
     def adapter(self, seed: int) -> Adapter | None:
         """Return one run's numerics. A problem that does its own overrides this."""

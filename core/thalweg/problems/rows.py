@@ -21,19 +21,44 @@ def heading(name: str, taken: Collection[str], prefix: str = "trial_") -> str:
 def trial_row(
     number: int,
     variables: Mapping[str, Any],
-    value: float,
+    value: float | Mapping[str, float],
     status: str,
     seconds: float,
     constraints: Mapping[str, float],
     extras: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """Return one evaluation as a flat dict."""
-    row = {heading("id", variables): number, **variables}
-    for prefix, columns in (
-        ("trial_", {"value": value, "status": status, "seconds": seconds}),
+    """Return one evaluation as a flat dict. Several objectives come as a `value` by name."""
+    return _extended(
+        {heading("id", variables): number, **variables},
+        (
+            "trial_",
+            objective_cells(value, variables) if isinstance(value, Mapping) else {"value": value},
+        ),
+        ("trial_", {"status": status, "seconds": seconds}),
         ("constraint_", constraints),
         ("extra_", extras),
-    ):
+    )
+
+
+def member_row(
+    variables: Mapping[str, Any],
+    objectives: Mapping[str, float],
+    constraints: Mapping[str, float],
+    extras: Mapping[str, Any],
+) -> dict[str, Any]:
+    """Return one member of a front as a flat dict."""
+    row = {**variables, **objective_cells(objectives, variables)}
+    return _extended(row, ("constraint_", constraints), ("extra_", extras))
+
+
+def objective_cells(objectives: Mapping[str, Any], variables: Collection[str]) -> dict[str, Any]:
+    """Return objectives under their headings, which give way to variables and to a trial's own."""
+    taken = {*variables, "id", "status", "seconds"}
+    return {heading(name, taken, "objective_"): cell for name, cell in objectives.items()}
+
+
+def _extended(row: dict[str, Any], *groups: tuple[str, Mapping[str, Any]]) -> dict[str, Any]:
+    for prefix, columns in groups:
         for name, cell in columns.items():
             row[heading(name, row, prefix)] = cell
     return row

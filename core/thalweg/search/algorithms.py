@@ -11,6 +11,7 @@ _NEEDS = {
     "residuals": "a sum of squares, such as a fit or a network",
     "gradient": "the problem's own gradient",
     "minibatch": "a loss over rows of data",
+    "objectives": "several, as pareto has",
     "bounds": "finite bounds on every variable",
 }
 

@@ -22,6 +22,7 @@ class Chain(Composite):
     stages: tuple[Algorithm, ...]
 
     handles_constraints: ClassVar[bool] = True
+    handles_objectives: ClassVar[bool] = True
 
     def search(self, task: Task, x0: Vector) -> Search:
         start, stop = x0, None
@@ -42,6 +43,7 @@ class Handled(Composite):
     handling: Handling = option("lagrangian", "How constraints become one number")
 
     handles_constraints: ClassVar[bool] = True
+    handles_objectives: ClassVar[bool] = True
 
     @property
     def spec(self) -> str:

@@ -93,13 +93,14 @@ def _answer(gate: Gate, finalists: Finalists) -> _Answer:
         best = Best(verdict.x, mean.values.item(), breach, incumbent.best.stage)
         return _Answer(best, space.points(verdict.x[None])[0], mean, finalists.note)
     own = _Answer(incumbent.best, incumbent.point, incumbent.evaluation, finalists.note)
-    return (gate.trials.trusts_known and _better_known(gate)) or own
+    is_trusted = gate.trials.trusts_known and gate.problem.objectives is None
+    return (is_trusted and _better_known(gate)) or own
 
 
 def _better_known(gate: Gate) -> _Answer | None:
     """Return the best known point, if it is feasible and beats the run's own."""
     problem, known, layout = gate.problem, gate.trials.known, gate.evaluator.layout
-    found, space = known.evaluations(layout, problem.sign), problem.space
+    found, space = known.evaluations(layout, problem), problem.space
     is_better = found.is_finite & (found.values < gate.incumbent.feasible_value)
     is_better &= ((known.points >= space.low) & (known.points <= space.high)).all(axis=1)
     is_better &= (gate.incumbent.violations(found) == 0) & ~known.having("infeasible")

@@ -7,6 +7,7 @@ import numpy as np
 
 from thalweg.arrays import Vector
 from thalweg.errors import AlgorithmError
+from thalweg.evaluation.front import FrontGate
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.ledger import Halt
 from thalweg.evaluation.pending import Pending
@@ -19,6 +20,7 @@ from thalweg.result import Result, Stop
 from thalweg.search import noise
 from thalweg.search.algorithms import algorithm_name
 from thalweg.search.conclusion import conclude
+from thalweg.search.front import conclude_front
 from thalweg.search.oversight import Oversight
 from thalweg.search.region import Region
 from thalweg.search.start import Starts, choose_start
@@ -55,7 +57,8 @@ class Driver:
         adapter = problem.adapter(self._seed)
         known = Known.of(problem.space) if known is None else known
         start = choose_start(problem, adapter, self._seed, known)
-        self.gate = gate = Gate(problem, adapter, settings, start, replay, known)
+        kind = Gate if problem.objectives is None else FrontGate
+        self.gate = gate = kind(problem, adapter, settings, start, replay, known)
         self._pending = Pending(gate, settings.asynchronous)
         self._starts = Starts(gate, self._pending)
         self.ledger = gate.ledger
@@ -157,7 +160,9 @@ class Driver:
         self.ledger.check()
 
     def _result(self) -> Result:
-        return conclude(self.gate, self._settings, self._starts, self._finalists, self._oversight)
+        gate = self.gate
+        result = conclude(gate, self._settings, self._starts, self._finalists, self._oversight)
+        return conclude_front(gate, result) if isinstance(gate, FrontGate) else result
 
 
 def _watch_for_constraints(gate: Gate) -> None:

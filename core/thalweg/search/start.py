@@ -6,13 +6,17 @@ import numpy as np
 
 from thalweg.arrays import Matrix, Vector
 from thalweg.errors import InputError
+from thalweg.evaluation.front import FrontGate
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.pending import Pending
+from thalweg.numerics import fronts
 from thalweg.problems.adapter import Adapter
 from thalweg.problems.evaluations import Layout
 from thalweg.problems.known import Known
 from thalweg.problems.problem import Problem
 from thalweg.search.region import Region
+
+_CONFIRMING = 0.5  # Of the budget, at most, for evaluating the members of a known front afresh.
 
 
 def choose_start(problem: Problem, adapter: Adapter | None, seed: int, known: Known) -> Vector:
@@ -38,7 +42,7 @@ def best_known(problem: Problem, known: Known, layout: Layout | None, count: int
     space = problem.space
     if not len(known):
         return known.points
-    best = known.points[known.ranking(space, layout, problem.sign)[:count]]
+    best = known.points[known.ranking(layout, problem)[:count]]
     return np.clip(best, space.low, space.high)
 
 
@@ -80,6 +84,8 @@ class Starts:
     def with_layout(self, region: Region) -> Vector:
         """Return a start whose evaluation shows how many residuals and constraints there are."""
         gate, problem, start = self._gate, self._gate.problem, region.start
+        if problem.objectives is not None:
+            self._meet_objectives(region)
         # An asynchronous search does not wait, and begins again when constraints show.
         if problem.residuals or (problem.constraints and not self._pending.is_asynchronous):
             self._pending.drain()
@@ -88,13 +94,38 @@ class Starts:
                 gate.cache.offer_start(start, gate.evaluate(start[None], single=True))
         return start
 
+    def _meet_objectives(self, region: Region) -> None:
+        """Keep the workers busy until the objectives have shown, then confirm the known front."""
+        gate, pending, known = self._gate, self._pending, self._gate.trials.known
+        assert isinstance(gate, FrontGate)
+        while not gate.names:
+            for x in region.sample(pending.vacancies):
+                pending.submit(x)
+            pending.wait()
+        known.require(gate.names)
+        if len(known) and not gate.trials.trusts_known:
+            space, layout = gate.problem.space, gate.evaluator.layout
+            rows, found = (
+                known.ranking(layout, gate.problem),
+                known.evaluations(layout, gate.problem),
+            )
+            is_met = ~(found.inequalities > 0).any(axis=1) & ~known.having("infeasible")
+            is_met &= ((known.points >= space.low) & (known.points <= space.high)).all(axis=1)
+            rows = rows[is_met[rows]]
+            rows = rows[fronts.nondominated(found.objectives[rows])]
+            rows = rows[fronts.thin(found.objectives[rows], int(_CONFIRMING * gate.ledger.room))]
+            tried = {point.tobytes() for point in self._tried}
+            points = known.points[[row for row in rows if known.points[row].tobytes() not in tried]]
+            if len(points):
+                gate.spend(space.position(points), False, points)
+
     def _try(self, point: Vector) -> None:
         """Have a point evaluated as it is given, and not by way of its position."""
         gate, known = self._gate, self._gate.trials.known
         x = gate.problem.space.position(point)
         self._tried.append(point)
         if gate.trials.trusts_known and (same := (known.points == point).all(axis=1)).any():
-            found = known.evaluations(gate.evaluator.layout, gate.problem.sign)[int(same.argmax())]
+            found = known.evaluations(gate.evaluator.layout, gate.problem)[int(same.argmax())]
             if found.is_finite.item():
                 gate.cache.offer_start(x, found)
         elif self._pending.is_asynchronous:

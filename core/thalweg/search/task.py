@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thalweg.arrays import Indices, Mask, Matrix, Vector
+from thalweg.evaluation.front import FrontGate
 from thalweg.evaluation.gate import Gate
 from thalweg.evaluation.incumbent import Best
 from thalweg.evaluation.ledger import Limit
@@ -23,6 +24,7 @@ from thalweg.search.noise import Finalists
 from thalweg.search.oversight import Oversight
 from thalweg.search.region import Region
 from thalweg.search.start import best_known
+from thalweg.search.sweep import sweep
 
 Search: TypeAlias = Iterator[None]
 
@@ -30,9 +32,11 @@ Search: TypeAlias = Iterator[None]
 class Algorithm(Protocol):
     """A frozen attrs class whose fields are its options.
 
-    Three class variables are optional. `needs` lists what the problem must offer, out of
-    "residuals", "gradient", "minibatch" and "bounds". `handles_constraints = True` asks for the
-    raw constraints in place of rounds on a merit. `name` is what messages and results call it.
+    Four class variables are optional. `needs` lists what the problem must offer, out of
+    "residuals", "gradient", "minibatch", "objectives" and "bounds". `handles_constraints = True`
+    asks for the raw constraints in place of rounds on a merit, and `handles_objectives = True` for
+    the raw objectives and constraints in place of a sweep of scalarisations.
+    `name` is what messages and results call it.
     """
 
     def search(self, task: "Task", x0: Vector) -> Search:
@@ -153,11 +157,31 @@ class Task:
         problem, log, layout = self._gate.problem, self._gate.trials, self._gate.evaluator.layout
         points, own = log.joined(layout)
         is_done = ~log.known.having("pending")
-        given = log.known.evaluations(own.layout, problem.sign)[is_done]
+        given = log.known.evaluations(own.layout, problem)[is_done]
         x = problem.space.position(np.vstack([log.known.points[is_done], points]))
-        return History(
-            x, Evaluations.join([given, own], own.layout), np.arange(len(x)) >= len(given)
-        )
+        found = self._gate.scored(Evaluations.join([given, own], given.layout))
+        return History(x, found, np.arange(len(x)) >= len(given))
+
+    @property
+    def objectives(self) -> int:
+        """How many objectives this search has. It is one within a sweep of scalarisations."""
+        gate = self._gate
+        return len(gate.names) if isinstance(gate, FrontGate) and not gate.scalarisation else 1
+
+    @property
+    def front(self) -> History:
+        """The feasible evaluations of the whole run that no other dominates."""
+        gate, incumbent = self._gate, self._gate.incumbent
+        if isinstance(gate, FrontGate) and (front := gate.front()) is not None:
+            return History(front.x.copy(), gate.scored(front.evaluations[:]), front.is_fresh.copy())
+        if incumbent.evaluation is not None and not incumbent.best.violation:
+            return History(np.array([self.best.x]), incumbent.evaluation[:], np.ones(1, bool))
+        nothing = gate.scored(Evaluations.join([], gate.evaluator.layout))
+        return History(np.empty((0, self.dimension)), nothing, np.ones(0, bool))
+
+    def violations(self, evaluations: Evaluations) -> Vector:
+        """Return how far each evaluation is from feasible, in no unit; inf where it failed."""
+        return self._gate.incumbent.violations(evaluations)
 
     @property
     def pending(self) -> Matrix:
@@ -323,6 +347,13 @@ class Task:
     ) -> Generator[None, None, None]:
         """Drive another algorithm with no limit of its own, so that its divergence is yours."""
         steps_from = functools.partial(self._iterate, algorithm)
+        if self.objectives > 1:
+            if getattr(algorithm, "handles_objectives", False):
+                return steps_from(x0)
+            assert isinstance(self._gate, FrontGate)
+            return sweep(
+                self._gate, self._region, functools.partial(self._afresh, algorithm, handling)
+            )
         if self._constraints is None or getattr(algorithm, "handles_constraints", False):
             return steps_from(x0)
         return self._constraints.search(steps_from, x0, handling)
@@ -330,6 +361,16 @@ class Task:
     @property
     def _merit(self) -> Merit | None:
         return None if self._constraints is None else self._constraints.merit
+
+    def _afresh(
+        self, algorithm: Algorithm, handling: Handling, x0: Vector
+    ) -> Generator[None, None, None]:
+        """Drive one search of a sweep."""
+        if self._constraints is not None:
+            self._constraints.start_over()
+        yield from self.drive(algorithm, x0, handling)
+        if self._constraints is not None:
+            self._constraints.repair.settle()
 
     def _evaluate(self, positions: Matrix, single: bool, is_raw: bool) -> Evaluations:
         if not self._oversight.is_idle:

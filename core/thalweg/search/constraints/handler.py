@@ -25,10 +25,15 @@ class ConstraintHandler:
     def __init__(self, gate: Gate, derivatives: Derivatives, region: Region) -> None:
         assert gate.incumbent.feasibility is not None
         self._gate, self._derivatives, self._region = gate, derivatives, region
-        self._merits = {name: kind(gate.incumbent.feasibility) for name, kind in MERITS.items()}
-        self.merit: Merit = self._merits["lagrangian"]
+        self._feasibility = gate.incumbent.feasibility
+        self.start_over()
         self.handling: Handling | None = None
         self.repair = Repair(gate, derivatives, region.scale)
+
+    def start_over(self) -> None:
+        """Forget what the merits have learned, which holds only for one objective."""
+        self._merits = {name: kind(self._feasibility) for name, kind in MERITS.items()}
+        self.merit: Merit = self._merits["lagrangian"]
 
     def search(self, steps_from: Callable[[Vector], Steps], x: Vector, handling: Handling) -> Steps:
         """Minimise a merit. One that learns is improved from what was found, for another round.
