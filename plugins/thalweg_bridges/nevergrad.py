@@ -14,9 +14,18 @@ from thalweg_bridges._shared.run import Run
 
 WITH_METAMODEL = """
     *MetaModel* BAR4 CMAILL CMandAS2 Carola[1-79] Carola15 ?Carola6 *CSEC* DS[24569] MetaNGOpt10
-    NGDSRW NGOpt NGOpt[0-9RS]* NGOptF5 NgDS* NgIoh* NgLglr NgLn NgRS Wiz
+    NGDSRW NGOpt NGOpt[0-9RS]* NGOptF[25] NgDS* NgIoh* NgLglr NgLn NgRS Wiz
 """.split()  # noqa: SIM905
 """The methods that fit a surrogate, or choose one that does for some dimensions and budgets."""
+
+WITH_FMIN2 = """
+    *Fmin2 Carola[89] Carola1[03] FCarola6 CSEC11 NGDSRW NGOpt NGOpt39 NGOptF5 NGOptRW NgDS?* NgIoh
+    NgIoh9 NgIoh[12][0-9]* NgIoh[LMRT]* NgLglr NgLn NgRS Wiz
+""".split()  # noqa: SIM905
+"""Those that run pycma's own loop, or may choose to."""
+
+WITH_DIRECT_SEARCH = ("DS[245689]", "DS14", "MultiDS", "Chain*DS*")
+"""Those that turn to another solver while a stochastic direct search is still taking its step."""
 
 
 class Nevergrad(Library):
@@ -32,7 +41,7 @@ class Nevergrad(Library):
         "fcmaes": ("FCMA*",),
         "pybobyqa": ("BOBYQA",),
         "pySOT": ("pysot",),
-        "smac": ("SMAC3",),
+        "smac": ("NGOptF3", "SMAC3"),
     }
 
     def catalogue(self) -> dict[str, Any]:
@@ -42,14 +51,16 @@ class Nevergrad(Library):
         return {name.strip(): entry for name, entry in nevergrad.optimizers.registry.items()}
 
     def refusals(self) -> dict[str, Collection[str]]:
-        refused: dict[str, Collection[str]] = {
-            "it does not seed NLopt; use the entry nlopt": ("NLOPT_*",),
-        }
+        refused: dict[str, Collection[str]] = {}
         is_numpy_strict = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
         if is_numpy_strict and metadata.version(self.package) == "1.0.12":
-            reason = 'its surrogate fails with NumPy 2.4 and later; pip install "numpy<2.4"'
-            refused[reason] = WITH_METAMODEL
-        return refused
+            refused["its surrogate needs a NumPy older than 2.4"] = WITH_METAMODEL
+        return refused | {
+            "it lets pycma seed itself from the clock, so runs cannot be repeated": WITH_FMIN2,
+            "it lets NLopt seed itself from the clock; use the entry nlopt": ["NLOPT_*"],
+            "it needs a pymoo older than 0.6; use the entry pymoo": ["Pymoo*"],
+            "it draws from np.random on a thread that cannot be paused": WITH_DIRECT_SEARCH,
+        }
 
     def defaults(self, method: str) -> dict[str, object]:
         entry = self.catalogue()[method]

@@ -1,7 +1,8 @@
 """NiaPy's nature-inspired algorithms."""
 
 import functools
-from typing import Any
+from math import inf
+from typing import Any, ClassVar
 
 import thalweg
 from thalweg_bridges._shared.library import Library, Steps
@@ -17,6 +18,10 @@ class NiaPy(Library):
     name = package = "niapy"
     title = "NiaPy"
     default = "DifferentialEvolution"
+    dimensions: ClassVar = dict.fromkeys(
+        ("AnarchicSocietyOptimization", "MonarchButterflyOptimization", "NelderMeadMethod"),
+        (2, inf),
+    )
 
     def catalogue(self) -> dict[str, Any]:
         return _classes()

@@ -3,7 +3,8 @@
 import contextlib
 import re
 from collections.abc import Collection
-from typing import Any
+from math import inf
+from typing import Any, ClassVar
 
 import thalweg
 from thalweg import Vector
@@ -21,6 +22,7 @@ class NLopt(Library):
     title = "NLopt"
     default = "LN_BOBYQA"
     conduct = "silent"
+    dimensions: ClassVar = {"GN_AGS": (1, 10), "LN_NEWUOA": (2, inf), "LN_NEWUOA_BOUND": (2, inf)}
 
     def catalogue(self) -> list[str]:
         import nlopt
@@ -32,7 +34,11 @@ class NLopt(Library):
         return method.startswith("G")
 
     def refusals(self) -> dict[str, Collection[str]]:
-        return {"it is left out of NLopt's builds": ("LD_LBFGS_NOCEDAL",)}
+        return {
+            "it is left out of NLopt's builds": ("LD_LBFGS_NOCEDAL",),
+            "it crashes the process on a small budget; use GN_DIRECT": ("GN_ORIG_DIRECT*",),
+            "it cannot be stopped before the end that it has planned": ("GD_STOGO*",),
+        }
 
     def defaults(self, method: str) -> dict[str, object]:
         tolerances = dict.fromkeys(("ftol_abs", "ftol_rel", "xtol_abs", "xtol_rel"), 0.0)

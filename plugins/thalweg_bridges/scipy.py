@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import Any, ClassVar
 
 import thalweg
 from thalweg_bridges._shared.library import Library
@@ -33,6 +33,8 @@ class SciPy(Library):
     name = package = "scipy"
     title = "SciPy"
     default = "differential_evolution"
+    # Its triangulation cannot be interrupted, and takes several times longer with each variable.
+    dimensions: ClassVar = {"shgo": (1, 7)}
 
     def catalogue(self) -> tuple[str, ...]:
         import scipy.optimize  # noqa: F401

@@ -36,7 +36,7 @@ PATIENCE = 120  # Seconds on the clock between evaluations: a busy machine is no
 LATE_IMPORTS = ["cloudpickle", "cma", "cmaes", "scipy.stats", "thalweg.checksum.fingerprint"]
 
 
-def examine(spec, folder, seconds):
+def examine(spec, folder, only, seconds):
     """Run in the child. Findings are written one by one, since it may be cut off."""
     os.chdir(folder / "cwd")
     with (folder / "printed").open("w") as printed, (folder / "findings").open("w", 1) as findings:
@@ -44,7 +44,7 @@ def examine(spec, folder, seconds):
         for descriptor in (1, 2):
             os.dup2(printed.fileno(), descriptor)
         signal.setitimer(signal.ITIMER_PROF, seconds)
-        for finding in run_checks(spec, only=ORDER, patience=PATIENCE):
+        for finding in run_checks(spec, only=only, patience=PATIENCE):
             row = [finding.check, finding.status, finding.detail, finding.figure]
             print(json.dumps(row), file=findings)
             if left := [each for each in threading.enumerate()[1:] if not each.daemon]:
@@ -53,13 +53,13 @@ def examine(spec, folder, seconds):
     os._exit(0)
 
 
-def check(spec, seconds):
+def check(spec, only, seconds):
     """Return a method's findings by check: its status, detail and figure."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "cwd").mkdir()
         fork = multiprocessing.get_context("fork")
-        child = fork.Process(target=examine, args=(spec, folder, seconds))
+        child = fork.Process(target=examine, args=(spec, folder, only, seconds))
         child.start()
         child.join()
         rows = map(json.loads, (folder / "findings").read_text().splitlines())
@@ -86,6 +86,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("specs", nargs="*", help="Libraries or single methods; by default, all")
     parser.add_argument("--seconds", type=float, default=0, help="CPU time for each method")
+    parser.add_argument("--only", nargs="+", default=ORDER, choices=ORDER, metavar="CHECK")
     parser.add_argument("--out", type=Path, help="Add every finding to this file, as JSON lines")
     arguments = parser.parse_args()
     offered = {entry.name: registry.load(entry) for entry in registry.entries("algorithm")}
@@ -100,7 +101,7 @@ def main():
         results = {}
         for spec in specs or [name]:
             thalweg.algorithm(spec)  # Imported once, before the fork.
-            results[spec] = findings = check(spec, arguments.seconds)
+            results[spec] = findings = check(spec, arguments.only, arguments.seconds)
             for kind, (status, detail, _) in findings.items():
                 if status == "failed":
                     print(f"{spec}  {kind}: {detail}", flush=True)

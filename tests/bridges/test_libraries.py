@@ -189,6 +189,11 @@ def test_what_the_library_itself_refuses_is_reported_as_its_reason():
         visits("scipy:strategy=guess", 50)
 
 
+def test_a_method_refuses_more_variables_than_it_can_take():
+    with pytest.raises(thalweg.Mismatch, match="shgo on at most 7 variables, not 30"):
+        thalweg.minimize("sphere:dim=30", algorithm="scipy:method=shgo")
+
+
 def test_a_method_is_credited_and_its_spec_rebuilds_it():
     import scipy
 

@@ -7,6 +7,7 @@ import functools
 import importlib
 import importlib.util
 import logging
+import math
 import re
 from collections.abc import Collection, Generator, Mapping
 from importlib import metadata
@@ -37,6 +38,8 @@ class Library(abc.ABC):
     """What the quarantine must keep in: nothing, printing and warnings, or `np.random` too."""
     requires: ClassVar[Mapping[str, Collection[str]]] = {}
     """The methods that import a further package, under its name."""
+    dimensions: ClassVar[Mapping[str, tuple[int, float]]] = {}
+    """The least and most variables, for the methods that have such limits."""
 
     @abc.abstractmethod
     def catalogue(self) -> Collection[str]:
@@ -113,6 +116,12 @@ class Method:
     seed: int | None
 
     def search(self, task: thalweg.Task, x0: Vector) -> thalweg.Search:
+        least, most = self.bridge.dimensions.get(self.method, (1, math.inf))
+        if not least <= task.dimension <= most:
+            limit = f"at least {least}" if task.dimension < least else f"at most {most}"
+            raise thalweg.Mismatch(
+                f"{self.library} runs {self.method} on {limit} variables, not {task.dimension}."
+            )
         given = self._given()
         seed = given.pop("seed") if "seed" in given else int(task.rng.integers(1, 2**31))
         quarantine = self.bridge.quarantine(seed)
