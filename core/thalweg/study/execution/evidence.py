@@ -92,7 +92,7 @@ def read_record(text: str) -> tuple[Witnesses | None, list[float] | None]:
     evidence = Witnesses(
         np.array(points),
         np.array(rows),
-        Layout._make([*layout[:3], tuple(layout[3])]),
+        Layout(*(tuple(part) if isinstance(part, list) else part for part in layout)),
         np.array(scale),
         has_failures,
     )
