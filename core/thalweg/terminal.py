@@ -5,7 +5,7 @@ import math
 import numbers
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Annotated, TypeAlias
 
 import typer
@@ -73,20 +73,26 @@ def show_table(
     *,
     title: str | None = None,
     caption: str | None = None,
+    figures: Collection[int] = (),
 ) -> None:
-    """Print a table. Columns of figures align right and are never cut; text folds to make room."""
+    """Print a table. Columns of figures align right and are never cut; text folds to make room.
+
+    `figures` gives the places of columns that count as such, whatever else they hold.
+    """
     cells = [[_cell(value) for value in row] for row in rows]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     least, most, prose = [], [], []
     for index, name in enumerate(columns):
         contents = [row[index].plain for row in cells]
-        figures = all(cell in _NO_FIGURE or _FIGURE.fullmatch(cell) for cell in contents)
+        is_figure = index in figures or all(
+            c in _NO_FIGURE or _FIGURE.fullmatch(c) for c in contents
+        )
         lines = [line for cell in contents for line in cell.splitlines()]
         most.append(max(map(cell_len, [*name.splitlines(), *lines]), default=0))
-        words = lines if figures else " ".join(lines).split()
+        words = lines if is_figure else " ".join(lines).split()
         least.append(max(map(cell_len, [*name.split(), *words]), default=0))
-        prose.append(not figures)
-        table.add_column(text(name), justify="right" if figures else "left", overflow="fold")
+        prose.append(not is_figure)
+        table.add_column(text(name), justify="right" if is_figure else "left", overflow="fold")
     console = _console(stderr=False)
     gaps = 2 * (len(columns) - 1)
     widths = _narrow(most, least, console.width - gaps)

@@ -5,7 +5,8 @@ import pytest
 
 from thalweg.figures.charts import Line, Lines
 from thalweg.figures.drawing import draw
-from thalweg.figures.tables import Table, latex
+from thalweg.figures.latex import latex
+from thalweg.figures.tables import Table
 
 
 @pytest.mark.parametrize(

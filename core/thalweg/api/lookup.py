@@ -82,6 +82,24 @@ def suites(options: Options) -> dict[str, Mapping[str, str]]:
     return found
 
 
+def suite_members(name: str, options: Options) -> Mapping[str, str]:
+    """Return the problems of the suite called `name`; none if it is no suite.
+
+    A plugin is imported only if those before it knew neither a suite nor a problem of that name.
+    """
+    if is_reference(name) or Path(name).suffix:
+        return {}
+    for entry, names in problem_names():
+        try:
+            offered = registry.load(entry).thalweg_suites(options=options) or {}
+        except (Exception, SystemExit):
+            continue  # `thalweg plugins list` shows the error.
+        if name in offered or name in names:
+            members: Mapping[str, str] = offered.get(name, {})
+            return members
+    return {}
+
+
 def expand_suite(spec: str) -> dict[str, str]:
     """Return the specs that `spec` stands for, each with its group ("" if it has none).
 
@@ -91,7 +109,7 @@ def expand_suite(spec: str) -> dict[str, str]:
     name, options = parse_spec(spec)
     typed = spec.strip().removeprefix(name).strip().removeprefix(":")
     expanded = {}
-    for member, group in suites(options).get(name, {}).items():
+    for member, group in suite_members(name, options).items():
         own = parse_spec(member).options
         if not own.keys() & options.keys():
             expanded[f"{member}{',' if own else ':'}{typed}" if typed else member] = group

@@ -23,6 +23,10 @@ RankByFlag = Annotated[
         "Default: the test loss where there is one, else the loss.",
     ),
 ]
+ControlFlag = Annotated[
+    str | None,
+    _flag("SPEC", "Test this one of the algorithms against each other. Default: every two."),
+]
 
 
 def _make_room(folder: Path, force: bool) -> None:
@@ -38,7 +42,7 @@ def _make_room(folder: Path, force: bool) -> None:
 def command(
     problems: Annotated[
         list[str],
-        typer.Argument(metavar="PROBLEM", help="Problem specs, or one STUDY.toml."),
+        typer.Argument(metavar="PROBLEM", help="Problem specs or suites, or one STUDY.toml."),
     ],
     algorithm: Annotated[
         list[str] | None,
@@ -56,6 +60,7 @@ def command(
     seconds: Annotated[str | None, _flag("S", "Stop a run after this time; keep its best.")] = None,
     seed: Annotated[str | None, _flag("N", "The seed of the study. Default: 0.")] = None,
     rank_by: RankByFlag = None,
+    control: ControlFlag = None,
     out: Annotated[
         Path | None, _flag("DIR", "Store the runs here. The same command then resumes.")
     ] = None,
@@ -76,6 +81,7 @@ def command(
     Examples:
       thalweg compare iris wine
       thalweg compare rastrigin:dim=30 -a pso -a de:size=50 --out results
+      thalweg compare bbob:dim=5 -a 'pso:size=20|50' -a de --control de
       thalweg compare study.toml --runs 3
     """
     from thalweg.study.comparison import run_study
@@ -84,7 +90,7 @@ def command(
 
     settings = {"runs": runs, "budget": budget, "goal": goal, "seconds": seconds, "seed": seed}
     settings |= {"rank_by": rank_by, "timeout": timeout, "patience": patience}
-    request = read_request(problems, algorithm or None, settings, out, workers)
+    request = read_request(problems, algorithm or None, settings, out, workers, control)
     chosen = Workers(request.workers, scheduler, isolate=True)
     if request.out:
         _make_room(request.out, force)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.compare import RankByFlag
+from thalweg.cli.compare import ControlFlag, RankByFlag
 from thalweg.errors import InputError
 from thalweg.files import check_output, make_folder
 from thalweg.journal.file import is_journal
@@ -22,10 +22,12 @@ def command(
         typer.Option(
             "--format",
             metavar="KIND",
-            help="For a study: html, csv, md, tex, svg, pdf or png, or several. Default: all.",
+            help="For a study: html, csv, md, tex, svg, pdf, png or coco, or several. "
+            "Default: all but coco.",
         ),
     ] = None,
     rank_by: RankByFlag = None,
+    control: ControlFlag = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write here, not beside the source.")
     ] = None,
@@ -39,13 +41,14 @@ def command(
       thalweg report results --rank-by time
     """
     if is_journal(source) or source.suffix == ".jsonl":
-        if rank_by or set(formats or []) - {"html"}:
+        if rank_by or control or set(formats or []) - {"html"}:
             raise InputError(
-                f'--rank-by and --format are for studies. For CSV: "thalweg journal {source}".'
+                "--rank-by, --control and --format are for studies. "
+                f'For CSV: "thalweg journal {source}".'
             )
         _report_run(source, out, force, json)
     else:
-        _report_study(source, formats, rank_by, out, force, json)
+        _report_study(source, formats, rank_by, control, out, force, json)
 
 
 def _report_run(journal: Path, out: Path | None, force: bool, json: bool) -> None:
@@ -70,6 +73,7 @@ def _report_study(
     folder: Path,
     formats: list[str] | None,
     rank_by: str | None,
+    control: str | None,
     out: Path | None,
     force: bool,
     json: bool,
@@ -79,6 +83,8 @@ def _report_study(
     study = Study.load(folder)
     if rank_by:
         study = study.ranked_by(rank_by)
+    if control:
+        study = study.against(control)
     target = out or (folder.parent if folder.is_file() else folder)
     files = study.report(
         target, [kind for given in formats or [] for kind in given.split(",")], force=force
@@ -87,5 +93,5 @@ def _report_study(
         print_json(study.to_dict() | {"files": files})
         return
     study.show()
-    places = dict.fromkeys(file if file.parent == target else file.parent for file in files[::-1])
+    places = dict.fromkeys(target / file.relative_to(target).parts[0] for file in files[::-1])
     say(f"\nWrote {', '.join(map(str, places)) or 'nothing'}")

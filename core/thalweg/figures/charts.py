@@ -28,10 +28,14 @@ class Chart:
 
 @attrs.frozen(eq=False)
 class Lines(Chart):
-    """Named curves. An axis with no limits is logarithmic if its values span decades."""
+    """Named curves. An axis with no limits is logarithmic if its values span decades.
+
+    With `x_names`, x is a category: they label 0, 1, 2 and so on, and every point is marked.
+    """
 
     series: Mapping[str, Line]
     y_label: str
+    x_names: Sequence[str] = attrs.field(default=(), kw_only=True)
     y_limits: tuple[float, float] | None = None
 
 

@@ -54,7 +54,7 @@ class _Look(NamedTuple):
 
 def draw(chart: Chart, names: Sequence[str]) -> Figure:
     """Draw a chart. A series's place in `names` fixes its look, here and in other charts."""
-    looks = {}
+    looks, names = {}, list(dict.fromkeys([*names, *getattr(chart, "series", ())]))
     for place, name in enumerate(names):
         lap, colour = divmod(place, len(_COLOURS))
         marker, dashes = _MARKERS[place % len(_MARKERS)], _DASHES[lap % len(_DASHES)]
@@ -101,6 +101,8 @@ def _lines(figure: Figure, chart: Lines, looks: Mapping[str, _Look]) -> Axes:
     extent = [line.y if line.band is None else line.band for line in lines.values()]
     floor = -np.inf if chart.y_limits else _scale(axes, "y", np.concatenate(extent, axis=None))
     _scale(axes, "x", np.concatenate([line.x for line in lines.values()]))
+    if chart.x_names:
+        _name_ticks(axes, chart.x_names)
     handles = []
     for place, (name, line) in enumerate(lines.items()):
         colour, marker, dashes, _ = looks[name]
@@ -111,8 +113,9 @@ def _lines(figure: Figure, chart: Lines, looks: Mapping[str, _Look]) -> Axes:
         # Staggered, so that the markers of curves that coincide stay visible.
         stagger = 0.3 * place / len(lines)
         marks = [int(share * (len(line.x) - 1)) for share in (0.35 + stagger, 0.68 + stagger, 1)]
+        marked = None if chart.x_names else marks
         look: dict[str, Any] = {"color": colour, "marker": marker, "ls": dashes, "ms": 4, "lw": 1.4}
-        handles += axes.plot(line.x, _drawable(line.y, floor), markevery=marks, **look)
+        handles += axes.plot(line.x, _drawable(line.y, floor), markevery=marked, **look)
     axes.set(ylim=chart.y_limits, ylabel=chart.y_label)
     axes.grid()
     legend_box = figure.legend(
@@ -123,6 +126,16 @@ def _lines(figure: Figure, chart: Lines, looks: Mapping[str, _Look]) -> Axes:
     for label, name in zip(legend_box.get_texts(), names, strict=True):
         label.set_text(name)
     return axes
+
+
+def _name_ticks(axes: Axes, names: Sequence[str]) -> None:
+    """Label x = 0, 1, 2 and so on, leaving out as many as would collide."""
+    short = [tell_apart(name, names) for name in names]
+    width = _LETTER * sum(len(name) + 1 for name in short)
+    places = range(0, len(names), math.ceil(width / (_WIDTH - 1)))
+    axes.set_xscale("linear")
+    axes.set_xticks(places, [short[place] for place in places])
+    axes.set_xlim(-0.3, len(names) - 0.7)
 
 
 def _legend_columns(names: Sequence[str]) -> int:

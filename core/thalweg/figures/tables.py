@@ -1,8 +1,9 @@
-"""Tables of text, and their forms in Markdown and LaTeX, in which users' names stay text."""
+"""Tables of text, and their form in Markdown, in which users' names stay text."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
 
@@ -11,42 +12,8 @@ from thalweg.files import printable
 INTERVAL = "95% interval"
 """A column with this heading is set in small print beneath the one before it, to save width."""
 
+_GAP = 2  # Between two columns, in letters.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$#!]")
-# pdfLaTeX stops at these, and names such as (μ+λ)-ES hold them.
-_MATH_SIGNS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ≤≥≠≈∞"
-_MATH_COMMANDS = (
-    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega "
-    "le ge ne approx infty"
-)
-_LATEX_SIGNS = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"$\\{name}$" for sign, name in zip(_MATH_SIGNS, _MATH_COMMANDS.split(), strict=True)}
-    # After a row's \\, a bare [ or * would be read as its argument.
-    | {sign: f"{{{sign}}}" for sign in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "–": "--",
-        "−": "$-$",
-    }
-)
-_LATEX_FLOAT = r"""\begin{table}
-\centering\footnotesize\setlength{\tabcolsep}{3pt}
-\caption{%s}
-\begin{tabular}{%s}
-\toprule
-%s \\
-\midrule
-%s
-\bottomrule
-\end{tabular}
-\end{table}
-"""
 
 
 @attrs.frozen
@@ -57,6 +24,8 @@ class Table:
         labels: How many of the first columns hold names, which align left.
         bold: The (row, column) of each cell to stress.
         legend: What the figures are, for a caption that also explains their intervals.
+        footer: How many of the last rows sum up the others.
+        is_matrix: Its columns are all of a kind, so it can be cut between any two.
     """
 
     title: str
@@ -66,6 +35,8 @@ class Table:
     labels: int = 1
     bold: set[tuple[int, int]] = attrs.field(factory=set)
     legend: str = ""
+    footer: int = 0
+    is_matrix: bool = False
 
     def add(self, heading: str, cells: Sequence[str], bold_rows: Iterable[int] = ()) -> None:
         """Add a column."""
@@ -82,6 +53,36 @@ class Table:
             for i, row in enumerate(self.rows)
         ]
 
+    def split(self, letters: int, most_rows: int | None = None) -> list[Self]:
+        """Cut the table into parts of at most this width and height. Each repeats the labels."""
+        widths = [max(map(len, own)) + _GAP for own in zip(self.columns, *self.rows, strict=True)]
+        room, blocks = letters + _GAP - sum(widths[: self.labels]), [[self.labels]]
+        for column in range(self.labels + 1, len(widths)):
+            if sum(widths[blocks[-1][0] : column + 1]) > room:
+                blocks.append([])
+            blocks[-1].append(column)
+        count, body = len(self.rows), len(self.rows) - self.footer
+        height = math.ceil(body / math.ceil(body / (most_rows or body)))
+        pages = [
+            range(top, top + height if top + height < body else count)
+            for top in range(0, body, height)
+        ]
+        parts = [
+            self._part(page, [*range(self.labels), *block]) for block in blocks for page in pages
+        ]
+        title = f"{self.title}, continued"
+        return parts[:1] + [attrs.evolve(part, title=title, notes=()) for part in parts[1:]]
+
+    def _part(self, rows: range, columns: Sequence[int]) -> Self:
+        kept = [(i, j) for i, j in self.bold if i in rows and j in columns]
+        return attrs.evolve(
+            self,
+            columns=[self.columns[j] for j in columns],
+            rows=[[self.rows[i][j] for j in columns] for i in rows],
+            bold={(i - rows.start, columns.index(j)) for i, j in kept},
+            footer=self.footer if rows.stop == len(self.rows) else 0,
+        )
+
     def markdown(self) -> str:
         """Return the table under a heading, with its notes."""
         rule = [":--"] * self.labels + ["--:"] * (len(self.columns) - self.labels)
@@ -92,26 +93,6 @@ class Table:
         return "\n\n".join([f"### {escape_markdown(self.title)}", body, *notes]) + "\n"
 
 
-def latex(tables: Iterable[Table]) -> str:
-    """Return the tables as LaTeX floats for the booktabs package."""
-    floats = [r"% Needs \usepackage{booktabs}."]
-    for table in tables:
-        intervals = [j for j, column in enumerate(table.columns) if column == INTERVAL]
-        shown = [j for j in range(len(table.columns)) if j not in intervals]
-        rows = []
-        for row in table.cells(_escape_latex, r"\textbf{{{}}}".format):
-            rows.append(" & ".join(row[j] for j in shown) + r" \\")
-            if any(beneath := [row[j + 1] if j + 1 in intervals else "" for j in shown]):
-                rows[-1] += "[-3pt]"
-                rows.append(" & ".join(c and rf"{{\tiny {c}}}" for c in beneath) + r" \\[2pt]")
-        legend = [f"{table.legend}, each {INTERVAL} in small print."] if intervals else []
-        caption = _escape_latex(" ".join([f"{table.title}.", *legend, *table.notes]))
-        alignment = "l" * table.labels + "r" * (len(shown) - table.labels)
-        header = " & ".join(_escape_latex(table.columns[j]) for j in shown)
-        floats.append(_LATEX_FLOAT % (caption, alignment, header, "\n".join(rows)))
-    return "\n".join(floats)
-
-
 def one_line(words: str) -> str:
     """Return a user's text without line breaks or control codes."""
     return " ".join(printable(words).split())
@@ -120,7 +101,3 @@ def one_line(words: str) -> str:
 def escape_markdown(words: str) -> str:
     """Return a user's text as one line in which Markdown sees no mark-up."""
     return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(words))
-
-
-def _escape_latex(words: str) -> str:
-    return one_line(words).translate(_LATEX_SIGNS)

@@ -31,6 +31,7 @@ def compare(
     seconds: float | None = None,
     seed: int | None = None,
     rank_by: str | None = None,
+    control: AlgorithmLike | None = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
     scheduler: Any = None,
@@ -42,7 +43,8 @@ def compare(
 
     Args:
         problems: Specs, `Problem`s or `(f, bounds)` pairs; a dict gives them labels. Or the path
-            of a study file, whose settings the other arguments override.
+            of a study file, whose settings the other arguments override. A suite's name is all its
+            problems, and in any spec `1..24` or `20|50` makes an entry for each value.
         algorithms: Specs, classes or instances; a dict gives them labels. By default each
             problem's `line_up`.
         runs: The runs of each pair; 10 by default, at most a million, and ten million in all. Run k
@@ -53,6 +55,8 @@ def compare(
         seed: The seed of the study; 0 by default.
         rank_by: "loss", "test_loss", "training_loss", "evaluations", "iterations", "time" or one of
             the problem's metrics. By default the test loss where there is one, else the loss.
+        control: The label or spec of one of the algorithms. It is tested against each other one,
+            and Holm's correction counts those tests alone. By default every two are tested.
         out: A folder that keeps each run as it ends. The same call then resumes.
         workers: A number of processes, or any executor; by default one process for each core.
             With 1, the runs are made in this process, where a debugger works and nothing is
@@ -69,7 +73,7 @@ def compare(
     """
     settings = {"runs": runs, "budget": budget, "goal": goal, "seconds": seconds, "seed": seed}
     limits = {"rank_by": rank_by, "timeout": timeout, "patience": patience}
-    request = read_request(problems, algorithms, settings | limits, out, workers)
+    request = read_request(problems, algorithms, settings | limits, out, workers, control)
     return run_study(request, Workers(request.workers, scheduler, isolate=False), progress=progress)
 
 

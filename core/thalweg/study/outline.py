@@ -67,6 +67,7 @@ class Outline:
     """A study without its results. `command` repeats it.
 
     `measures` holds those that each problem declared, by its label. A store may have none.
+    `control` is the label of the algorithm that each other is tested against, if there is one.
     """
 
     settings: Settings
@@ -75,6 +76,7 @@ class Outline:
     pairs: Sequence[Pair]
     command: str
     measures: Mapping[str, Sequence[Measure]] = attrs.field(factory=dict)
+    control: str | None = None
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -85,6 +87,7 @@ class Outline:
             [Pair(**pair) for pair in data["pairs"]],
             data["command"],
             {label: [Measure(**m) for m in own] for label, own in data.get("measures", {}).items()},
+            data.get("control"),
         )
 
     @property

@@ -6,14 +6,16 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import attrs
+
 from thalweg.errors import InputError, suggest
-from thalweg.figures.tables import latex
+from thalweg.figures.latex import latex
 from thalweg.study import measures
 from thalweg.study.analysis import records
 from thalweg.study.analysis.results import Analysis
 from thalweg.study.outline import Outline
 from thalweg.study.report import export, text
-from thalweg.study.report.charts import charts
+from thalweg.study.report.charts import problem_charts, series_names, study_charts
 from thalweg.study.report.tables import all_tables
 from thalweg.study.report.verdict import verdict
 from thalweg.study.store import Store
@@ -37,7 +39,7 @@ class Study:
         self, store: Store, outline: Outline, rank_by: str | None = None, reused: int = 0
     ) -> None:
         self._store, self.outline, self.reused = store, outline, reused
-        self._analysis = Analysis(outline, store, rank_by)
+        self._rank_by, self._analysis = rank_by, Analysis(outline, store, rank_by)
         if rank_by:
             measures.check(rank_by, (m for p in self._analysis.problems for m in p.metrics))
 
@@ -51,6 +53,14 @@ class Study:
         """Return the same runs ranked by loss, evaluations, iterations, time or a metric."""
         return type(self)(self._store, self.outline, measure, self.reused)
 
+    def against(self, control: str) -> Self:
+        """Return the same runs with one algorithm (a label or spec) tested against the others."""
+        specs = {own.get("algorithm_as_given"): n for n, own in self._analysis.origins.items()}
+        label = control if control in self.outline.algorithms else specs.get(control, control)
+        _check_label("algorithm", label, self.outline.algorithms)
+        outline = attrs.evolve(self.outline, control=label)
+        return type(self)(self._store, outline, self._rank_by, self.reused)
+
     @property
     def runs(self) -> list[dict[str, Any]]:
         """Each run's problem, algorithm and number, with the fields of its result."""
@@ -63,8 +73,8 @@ class Study:
         The loss, each cost and each of `metrics` have a median, quartiles, a 95% interval, a mean
         and a deviation. With a goal there are `reached`, `success_rate` and
         `expected_running_time`, and with a stated optimum `beat_optimum`. `handling` names the
-        handling of constraints, `precision` is the gap up to which losses tie, and `mismatch` says
-        why a pair could not run.
+        handling of constraints, `library` any other library with its version, `precision` the gap
+        up to which losses tie, and `mismatch` why a pair could not run.
         """
         return records.summary(self._analysis)
 
@@ -116,7 +126,7 @@ class Study:
     def to_latex(self) -> str:
         """Return the tables as LaTeX, for the booktabs package.
 
-        Names in scripts other than Latin and plain Greek need XeLaTeX or LuaLaTeX.
+        pdfLaTeX prints the letters of scripts other than Latin and plain Greek as their codes.
         """
         return latex(all_tables(self._analysis, detailed=True))
 
@@ -125,8 +135,9 @@ class Study:
         text.show(self._analysis)
 
     def plot(self, kind: str = "convergence", problem: str | None = None) -> "Figure":
-        """Draw "convergence", "time", "box" or "run-length" for a problem, or "ranks".
+        """Draw "convergence", "time", "box" or "run-length" for a problem, or a study's own.
 
+        Those are "ranks", "pooled" and the like: each is named as its file in the report is.
         `problem` is a label, by default the first. The figure shows in a notebook, and has
         `savefig`.
         """
@@ -134,17 +145,20 @@ class Study:
 
         labels = [facts.label for facts in self.outline.problems]
         _check_label("problem", problem := problem or labels[0], labels)
-        offered = {chart.kind: chart for chart in charts(self._analysis, problem)}
+        own = problem_charts(self._analysis, self._analysis.problems[labels.index(problem)])
+        offered = {chart.kind: chart for chart in own}
+        if kind not in offered:
+            offered |= {chart.kind: chart for chart in study_charts(self._analysis)}
         _check_label("figure", kind, offered)
-        return draw(offered[kind], self.outline.algorithms)
+        return draw(offered[kind], series_names(self._analysis))
 
     def report(
         self, folder: str | os.PathLike[str], formats: Collection[str] = (), *, force: bool = False
     ) -> list[Path]:
         """Write report.html, tables/ and figures/ into a folder, and return the files.
 
-        `formats` picks some of html, csv, md, tex, svg, pdf and png. Only an earlier report's
-        files are replaced, unless `force` is true.
+        `formats` picks some of html, csv, md, tex, svg, pdf and png, or asks for coco. Only an
+        earlier report's files are replaced, unless `force` is true.
         """
         wanted = [formats] if isinstance(formats, str) else formats
         return export.write_report(self._analysis, Path(folder).expanduser(), wanted, force)

@@ -10,9 +10,14 @@ import pytest
 import thalweg
 from support.study_parts import Faulty, Jump, bowl
 from thalweg.figures import drawing
-from thalweg.study.report.charts import charts
+from thalweg.study.report.charts import problem_charts, study_charts
 
 NAMES = ["<script>alert(1)</script>", "=1+1", r"_50% $\x$ a|b & 谷 (μ+λ)"]
+
+
+def charts(analysis):
+    yield from study_charts(analysis)
+    yield from problem_charts(analysis, analysis.problems[0])
 
 
 class Tags(HTMLParser):

@@ -2,12 +2,12 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from thalweg.arrays import Vector
+from thalweg.arrays import Indices, Mask, Matrix, Vector
 from thalweg.problems.measure import Measure
 from thalweg.study.analysis import statistics
 from thalweg.study.analysis.samples import Sample
@@ -25,7 +25,7 @@ class PairwiseTest(NamedTuple):
 
 
 class Ranking:
-    """Algorithms, best first, with a paired test of every two.
+    """Algorithms, best first, with a paired test of every two, or of a control and each other.
 
     `scores` holds each one's score on each unit (a run or a problem), and NaN where there is none.
 
@@ -37,18 +37,20 @@ class Ranking:
 
     typical: dict[str, float]
 
-    def __init__(
-        self, scores: Mapping[str, Vector], subtract: Callable[[Vector, Vector], Vector]
-    ) -> None:
-        self._scores, self._subtract = scores, subtract
+    def __init__(self, scores: Mapping[str, Vector], control: str | None) -> None:
+        self._scores, self.control = scores, control
         self.order = list(scores)
         self.counts = {name: int((~np.isnan(row)).sum()) for name, row in scores.items()}
-        self.needed = statistics.fewest_pairs(len(scores))
-        self.too_few = max(self.counts.values()) < self.needed
+        self.needed = statistics.fewest_pairs(len(scores), has_control=control is not None)
 
     @functools.cached_property
-    def mean_ranks(self) -> dict[str, float]:
-        """Each algorithm's mean rank over the units where it had a rival.
+    def too_few(self) -> bool:
+        """Whether not even a clean sweep could show a difference."""
+        return max(self.counts.values()) < self.needed
+
+    @functools.cached_property
+    def places(self) -> Matrix:
+        """The rank on each unit (a row) of each algorithm; NaN where it had no rival, or no score.
 
         Where some are absent, the others' ranks are stretched so that last place is still last.
         """
@@ -58,16 +60,26 @@ class Ranking:
             if (count := (present := ~np.isnan(row)).sum()) > 1:
                 stretch = (len(row) - 1) / (count - 1)
                 unit[present] = 1 + (statistics.ranks(row[present]) - 1) * stretch
-        columns = zip(self._scores, placed.T, strict=True)
+        return placed
+
+    @functools.cached_property
+    def mean_ranks(self) -> dict[str, float]:
+        """Each algorithm's mean rank over the units where it had a rival."""
+        columns = zip(self._scores, self.places.T, strict=True)
         return {name: float(np.nanmean(own)) for name, own in columns if np.isfinite(own).any()}
 
     @functools.cached_property
     def tests(self) -> list[PairwiseTest]:
         """Every pairwise test; they are one family for Holm's correction."""
+        if self.control is None:
+            pairs = list(itertools.combinations(self.order, 2))
+        else:
+            rivals = [name for name in self.order if name != self.control]
+            pairs = [(self.control, name) for name in rivals if self.control in self._scores]
         tests = []
-        for first, second in itertools.combinations(self.order, 2):
+        for first, second in pairs:
             both = ~np.isnan(self._scores[first]) & ~np.isnan(self._scores[second])
-            gaps = self._subtract(self._scores[first][both], self._scores[second][both])
+            gaps = self._gaps(self._scores[first], self._scores[second], both)
             effect, p = statistics.effect_size(gaps), statistics.wilcoxon(gaps)
             tests.append((first, second, len(gaps), effect, p))
         adjusted = statistics.holm([test[-1] for test in tests])
@@ -81,8 +93,13 @@ class Ranking:
 
     @property
     def leaders(self) -> list[str]:
-        """The best placed algorithm that nothing beats, then all that it does not beat."""
+        """The best placed algorithm that nothing beats, then all that it does not beat.
+
+        With a control, most pairs are not tested, so these are all that nothing beats.
+        """
         beaten = {worse for _, worse in self.significant}
+        if self.control is not None:
+            return [name for name in self.order if name not in beaten]
         best = min(self.order, key=beaten.__contains__)
         return [best, *(n for n in self.order if n != best and (best, n) not in self.significant)]
 
@@ -99,7 +116,17 @@ class Ranking:
     @property
     def winner(self) -> str | None:
         """The algorithm that beats every other, if there is one."""
-        return self.leaders[0] if len(self.order) > 1 and len(self.leaders) == 1 else None
+        best = self.leaders[0]
+        wins = sum(better == best for better, _ in self.significant)
+        return best if 0 < wins == len(self.order) - 1 else None
+
+    def outcome(self, name: str) -> str | None:
+        """Return "win", "tie" or "loss" for an algorithm against the control, if it was tested."""
+        if self.control not in self._scores or name == self.control:
+            return None
+        if (name, self.control) in self.significant:
+            return "win"
+        return "loss" if (self.control, name) in self.significant else "tie"
 
     def tells_apart(self, one: str, other: str) -> bool:
         """Say whether the tests show a difference between two algorithms, either way."""
@@ -108,8 +135,17 @@ class Ranking:
     def groups(self, order: Sequence[str]) -> list[tuple[int, int]]:
         """Return the first and last place of each longest span of `order` with no difference in it.
 
-        These are the bars of Demšar's critical difference diagram.
+        These are the bars of Demšar's critical difference diagram. With a control, the one span
+        is of its neighbours that cannot be told apart from it.
         """
+        if self.control is not None:
+            if self.control not in order:
+                return []
+            own = order.index(self.control)
+            apart = [k for k, name in enumerate(order) if self.tells_apart(name, self.control)]
+            low = max((k + 1 for k in apart if k < own), default=0)
+            high = min((k - 1 for k in apart if k > own), default=len(order) - 1)
+            return [(low, high)] if low < high else []
         spans: list[tuple[int, int]] = []
         for start in range(len(order)):
             end = start + 1
@@ -121,6 +157,10 @@ class Ranking:
                 spans.append((start, end - 1))
         return spans
 
+    def _gaps(self, first: Vector, second: Vector, both: Mask) -> Vector:
+        """Return the independent differences of two algorithms, from the units that both have."""
+        return statistics.differences(first[both], second[both])
+
     def _may_differ(self) -> bool:
         """Say whether the pairwise tests count at all."""
         return not self.too_few
@@ -129,13 +169,15 @@ class Ranking:
 class ProblemRanking(Ranking):
     """The ranking by one measure on one problem. Runs with the same seed are paired."""
 
-    def __init__(self, samples: Sequence[Sample], measure: Measure) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], measure: Measure, control: str | None = None
+    ) -> None:
         self.measure, self.samples = measure, {sample.algorithm: sample for sample in samples}
         table = np.full((len(samples), 1 + max(sample.runs[-1] for sample in samples)), np.nan)
         for row, sample in zip(table, samples, strict=True):
             row[sample.runs] = sample.scores(measure)
         table = statistics.merge_ties(table.ravel(), measure.precision).reshape(table.shape)
-        super().__init__(dict(zip(self.samples, table, strict=True)), statistics.differences)
+        super().__init__(dict(zip(self.samples, table, strict=True)), control)
         # Merged again, since halving two scores adds a rounding error of its own.
         medians = np.array([statistics.median(row[~np.isnan(row)]) for row in table])
         merged = statistics.merge_ties(medians, measure.precision).tolist()
@@ -150,25 +192,50 @@ class ProblemRanking(Ranking):
 
 
 class OverallRanking(Ranking):
-    """The ranking across problems, each of which counts once, by its median."""
+    """The ranking across problems, by their medians.
 
-    def __init__(self, rankings: Sequence[ProblemRanking]) -> None:
+    Variants of one problem, such as its instances or sizes, are a family. They are no independent
+    evidence, so the tests take each family's average, while the mean ranks take every problem.
+    """
+
+    def __init__(
+        self, rankings: Sequence[ProblemRanking], families: Sequence[str], control: str | None
+    ) -> None:
         names = dict.fromkeys(name for ranking in rankings for name in ranking.samples)
         medians = {n: np.array([r.typical.get(n, np.nan) for r in rankings]) for n in names}
-        super().__init__(medians, statistics.relative_differences)
+        super().__init__(medians, control)
+        self._family = np.unique(families, return_inverse=True)[1]
+        self.families = len(set(families))
         self.problems, self.typical = len(rankings), self.mean_ranks
         self.everywhere = [name for name in names if self.counts[name] == self.problems]
         """The algorithms that ran on every problem."""
         self.order.sort(key=self.mean_ranks.__getitem__)
 
     @functools.cached_property
+    def too_few(self) -> bool:
+        families = (set(self._family[~np.isnan(row)]) for row in self._scores.values())
+        return max(map(len, families)) < self.needed
+
+    @functools.cached_property
     def friedman(self) -> float | None:
         """The p-value of Friedman's test of `everywhere`, which needs three algorithms."""
         if len(self.everywhere) < 3:
             return None
-        return statistics.friedman(np.array([self._scores[name] for name in self.everywhere]).T)
+        medians = np.array([self._scores[name] for name in self.everywhere]).T
+        places = np.array([statistics.ranks(row) for row in medians])
+        return statistics.friedman(np.array([_averages(own, self._family) for own in places.T]).T)
+
+    def _gaps(self, first: Vector, second: Vector, both: Mask) -> Vector:
+        gaps = statistics.relative_differences(first[both], second[both])
+        return _averages(gaps, self._family[both])
 
     def _may_differ(self) -> bool:
         # Friedman's test says nothing about algorithms that it left out.
         p = self.friedman if len(self.everywhere) == len(self.order) else None
         return not self.too_few and (p is None or p <= statistics.LEVEL)
+
+
+def _averages(values: Vector, families: Indices) -> Vector:
+    """Return the mean of the values of each family that has any."""
+    sizes = np.bincount(families)
+    return np.asarray(np.bincount(families, values)[sizes > 0] / sizes[sizes > 0])

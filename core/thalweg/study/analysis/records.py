@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from thalweg.problems.measure import Measure
+from thalweg.study.analysis.matrix import OUTCOMES, Matrix
 from thalweg.study.analysis.ranking import Ranking
 from thalweg.study.analysis.results import Analysis, ProblemResults
 from thalweg.study.analysis.samples import Sample
@@ -35,7 +36,7 @@ def summary(analysis: Analysis) -> list[Record]:
 
 def rankings(analysis: Analysis) -> list[Record]:
     """Return the outcome of each ranking."""
-    fields = "order", "winner", "leaders", "too_few", "mean_ranks"
+    fields = "order", "winner", "leaders", "too_few", "mean_ranks", "control"
     return [about | {f: getattr(r, f) for f in fields} for about, r in _rankings(analysis)]
 
 
@@ -51,6 +52,29 @@ def ranks(analysis: Analysis) -> list[Record]:
         for about, ranking in _rankings(analysis)
         for name, rank in ranking.mean_ranks.items()
     ]
+
+
+def matrix(analysis: Analysis) -> list[Record]:
+    """Return the paper's table: a record for each problem, then the counts and the mean ranks.
+
+    Outcomes are words, since a spreadsheet takes + and = for the start of a formula.
+    """
+    table, control, rows = Matrix(analysis), analysis.outline.control, []
+    names = analysis.outline.algorithms
+    rivals = [name for name in names if control and name != control]
+    for problem in analysis.problems:
+        row: Record = {"problem": problem.label, "measure": problem.measure.name}
+        for name in names:
+            cell = table.cells[problem.label].get(name)
+            fields = {"mean": "mean", "std": "std", "left out": "left_out", "best": "is_best"}
+            fields |= {"vs control": "outcome"} if name in rivals else {}
+            row |= {f"{name} {title}": cell and getattr(cell, f) for title, f in fields.items()}
+        rows.append(row)
+    for outcome in OUTCOMES if rivals else ():
+        counts = {f"{name} vs control": table.outcomes[name][outcome] for name in rivals}
+        rows.append({"problem": outcome} | counts)
+    places = {f"{name} mean": rank for name, rank in table.mean_ranks.items()}
+    return [*rows, {"problem": "mean rank"} | places] if places else rows
 
 
 def flatten(record: Record) -> Record:
@@ -71,6 +95,10 @@ def versions(analysis: Analysis) -> dict[str, list[str]]:
     for _, used in (run for sample in analysis.samples for run in sample.documents("versions")):
         for name, version in used.items():
             seen.setdefault(name, set()).add(version)
+    for origin in analysis.origins.values():
+        for library in filter(None, (origin.get("library") or "").split(", ")):
+            name, _, version = library.rpartition(" ")
+            seen.setdefault(name, set()).add(version)
     return {name: sorted(numbers) for name, numbers in seen.items()}
 
 
@@ -87,6 +115,7 @@ def _summarise(problem: ProblemResults, sample: Sample) -> Record:
     """Return one pair's counts and statistics; `Study.summary` describes the fields."""
     record: Record = {"runs": len(sample), "failed": int(sample.failed.sum())}
     record |= {"handling": sample.handling, "precision": problem.loss.precision}
+    record["library"] = sample.pair.provenance.get("library")
     if problem.facts.optimum is not None:
         record["beat_optimum"] = int((sample.values(problem.loss) < 0).sum())
     has_goal = problem.goal is not None

@@ -1,6 +1,8 @@
 """A study's runs, grouped by problem and ranked."""
 
 import functools
+from collections import defaultdict
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -8,13 +10,14 @@ import numpy as np
 from thalweg.problems.measure import Measure
 from thalweg.study import measures
 from thalweg.study.analysis import statistics
-from thalweg.study.analysis.ranking import OverallRanking, ProblemRanking
+from thalweg.study.analysis.ranking import OverallRanking, ProblemRanking, Ranking
 from thalweg.study.analysis.samples import Sample
 from thalweg.study.measures import COSTS
-from thalweg.study.outline import Outline, ProblemFacts
+from thalweg.study.outline import Outline, Pair, ProblemFacts
 from thalweg.study.store import Store
 
 _PRECISION = 1e-8  # The final target of COCO and of the CEC competitions.
+_A_FEW_PROBLEMS = 4  # Their tables and verdicts fill about one screen.
 _RUNS_FOR_TYPICAL_START = 15  # Only its order of magnitude matters.
 _SAME_LOSS = 1e-6  # Two sums of the same errors, in other units and another order, agree to this.
 
@@ -24,6 +27,9 @@ class ProblemResults:
 
     Attributes:
         samples: The runs of each algorithm that has some; `absent` has the other pairs.
+        spec: The problem's spec, if it was given as one.
+        family: What it shares with its variants.
+        group: Its group in a suite, or nothing.
         metrics: The problem's own measures.
         loss: The objective, or its distance from a stated optimum.
         test_loss: The loss on held-out data, if there is one.
@@ -32,9 +38,20 @@ class ProblemResults:
         measure: The one that ranks the algorithms.
     """
 
-    def __init__(self, facts: ProblemFacts, outline: Outline, store: Store, rank_by: str) -> None:
+    def __init__(
+        self,
+        facts: ProblemFacts,
+        pairs: Sequence[Pair],
+        outline: Outline,
+        store: Store,
+        rank_by: str,
+    ) -> None:
         self.facts, self.label, self.goal = facts, facts.label, outline.settings.goal
-        pairs = [pair for pair in outline.pairs if pair.problem == facts.label]
+        self.control = outline.control
+        origin = next((pair.provenance for pair in pairs if pair.key), {})
+        self.spec: str | None = origin.get("problem")
+        self.family: str = origin.get("family") or self.spec or facts.label
+        self.group: str = origin.get("group", "")
         samples = [Sample(pair, facts, outline.settings, store) for pair in pairs]
         self.samples = [sample for sample in samples if len(sample)]
         self.absent = [sample.pair for sample in samples if not len(sample)]
@@ -60,7 +77,8 @@ class ProblemResults:
         wanted = [self.measure, self._default, self.training_loss, self.loss]
         if self.measure.name not in COSTS and any(s.reached.any() for s in self.samples):
             wanted.append(Measure("evaluations"))
-        return [ProblemRanking(self.samples, m) for m in dict.fromkeys(wanted) if self.samples]
+        distinct = dict.fromkeys(wanted if self.samples else [])
+        return [ProblemRanking(self.samples, measure, self.control) for measure in distinct]
 
     @property
     def best_first(self) -> list[Sample]:
@@ -123,7 +141,15 @@ class Analysis:
     def __init__(self, outline: Outline, store: Store, rank_by: str | None) -> None:
         self.outline = outline
         rank_by = rank_by or outline.settings.rank_by or ""
-        self.problems = [ProblemResults(f, outline, store, rank_by) for f in outline.problems]
+        pairs = defaultdict(list)
+        for pair in outline.pairs:
+            pairs[pair.problem].append(pair)
+        self.problems = [
+            ProblemResults(facts, pairs[facts.label], outline, store, rank_by)
+            for facts in outline.problems
+        ]
+        self.origins = {pair.algorithm: pair.provenance for pair in outline.pairs if pair.key}
+        """Where each algorithm that can run came from: its spec, options, plugin and library."""
         self.samples = [sample for problem in self.problems for sample in problem.samples]
 
     @functools.cached_property
@@ -135,12 +161,23 @@ class Analysis:
         distinct: dict[str, ProblemResults] = {}
         for problem in self.problems:
             if len(problem.samples) > 1:
-                spec = problem.samples[0].pair.provenance.get("problem")
-                distinct.setdefault(spec or problem.label, problem)
+                distinct.setdefault(problem.spec or problem.label, problem)
         return list(distinct.values())
 
     @functools.cached_property
     def overall(self) -> OverallRanking | None:
         """The ranking across problems, where at least two were compared."""
         rankings = [problem.rankings[0] for problem in self.compared]
-        return OverallRanking(rankings) if len(rankings) > 1 else None
+        families = [problem.family for problem in self.compared]
+        control = self.outline.control
+        return OverallRanking(rankings, families, control) if len(rankings) > 1 else None
+
+    @property
+    def broadest(self) -> Ranking | None:
+        """The ranking across problems, or else that of the one problem that was compared."""
+        return self.overall or next((problem.rankings[0] for problem in self.compared), None)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether there are too many problems to show a table and a verdict for each."""
+        return len(self.problems) > _A_FEW_PROBLEMS

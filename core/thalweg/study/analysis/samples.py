@@ -65,6 +65,13 @@ class Sample:
         stored = self._store.histories(self.pair, int(min(self._planned, most)))
         return [h for h, failed in zip(stored, self.failed, strict=False) if len(h) and not failed]
 
+    def progress(self, loss: Measure) -> Iterator[tuple[Vector, Vector]]:
+        """Yield the evaluations at which each run improved, and its scores; none if it failed."""
+        stored = self._store.histories(self.pair, self._planned)
+        for history, failed in zip(stored, self.failed, strict=True):
+            steps = history[:0] if failed else history
+            yield steps[:, 0], loss.sign * self.facts.loss(steps[:, 2], loss.precision)
+
     def values(self, measure: Measure) -> Vector:
         """Return the measure in its own units, with the worst infinity for a failed run."""
         values = self.column(measure.name)

@@ -43,12 +43,17 @@ def describe(values: Vector) -> dict[str, float]:
     """Summarise a sample. Failed runs count as the worst, except in the mean and deviation."""
     first, middle, third = quantiles(values, [0.25, 0.5, 0.75]).tolist()
     low, high = median_interval(values)
+    mean, std = mean_and_std(values)
+    spread = {"q1": first, "q3": third, "ci_low": low, "ci_high": high}
+    return {"median": middle, **spread, "mean": mean, "std": std}
+
+
+def mean_and_std(values: Vector) -> tuple[float, float]:
+    """Return the mean and the sample standard deviation of the values that are finite."""
     finite = values[np.isfinite(values)]
     with np.errstate(over="ignore", invalid="ignore"):
         mean = float(finite.mean()) if len(finite) else math.nan
-        std = float(finite.std(ddof=1)) if len(finite) > 1 else math.nan
-    spread = {"q1": first, "q3": third, "ci_low": low, "ci_high": high}
-    return {"median": middle, **spread, "mean": mean, "std": std}
+        return mean, float(finite.std(ddof=1)) if len(finite) > 1 else math.nan
 
 
 def median_interval(values: Vector) -> tuple[float, float]:
@@ -144,9 +149,10 @@ def friedman(scores: Matrix) -> float:
     return float(stats.friedmanchisquare(*placed.T).pvalue)
 
 
-def fewest_pairs(algorithms: int) -> int:
+def fewest_pairs(algorithms: int, *, has_control: bool = False) -> int:
     """Return how many pairs a clean sweep needs to pass Holm's correction among `algorithms`."""
-    return math.ceil(math.log2(2 * max(1, math.comb(algorithms, 2)) / LEVEL))
+    tests = algorithms - 1 if has_control else math.comb(algorithms, 2)
+    return math.ceil(math.log2(2 * max(1, tests) / LEVEL))
 
 
 def _signed_ranks(gaps: Vector) -> Vector:

@@ -19,7 +19,7 @@ from thalweg.search.task import Algorithm
 
 
 def describe_algorithm(algorithm: Algorithm) -> dict[str, Any]:
-    """Return an algorithm's resolved options, its plugin, and a checksum of its source."""
+    """Return an algorithm's resolved options, its plugin and library, and its source's checksum."""
     stages = stages_of(algorithm)
     entries = [_entry(stage) for stage in stages]
     foreign = [s for s, entry in zip(stages, entries, strict=True) if not (entry and entry.builtin)]
@@ -29,8 +29,11 @@ def describe_algorithm(algorithm: Algorithm) -> dict[str, Any]:
     if isinstance(algorithm, Composite):
         kinds.append(algorithm.spec)
     source = [metadata.version("thalweg"), plugins, package_checksums(algorithm), foreign]
+    libraries = [own for stage in stages if isinstance(own := getattr(stage, "library", 0), str)]
+    source += libraries
     return {
         "algorithm": algorithm_spec(algorithm),
+        "library": ", ".join(dict.fromkeys(libraries)) or None,
         "options": plain(options if len(stages) > 1 else options[0]),
         "plugin": ", ".join(dict.fromkeys(plugins)),
         "source_checksum": _checksum(lambda: [source, kinds, options, [*map(_constants, foreign)]]),

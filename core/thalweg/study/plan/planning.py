@@ -1,7 +1,7 @@
 """Look up what a request names, and refuse what is wrong before the first run."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,22 +9,24 @@ import attrs
 
 from thalweg.api import lookup
 from thalweg.checksum.fingerprint import fingerprint
-from thalweg.errors import InputError
+from thalweg.errors import InputError, suggest
 from thalweg.parallel.pool import pickled
 from thalweg.plugins import registry
 from thalweg.plugins.userfiles import FileFunction, is_reference
 from thalweg.problems.measure import Measure
 from thalweg.problems.problem import Problem
 from thalweg.search.algorithms import algorithm_spec, describe_need, unmet_need
+from thalweg.search.task import Algorithm
 from thalweg.study import measures
 from thalweg.study.outline import Outline, Pair, ProblemFacts, Settings
-from thalweg.study.plan import identity
+from thalweg.study.plan import identity, sweeps
 from thalweg.study.plan.request import Item, Request, is_bounded_function
 from thalweg.study.plan.trial import Terms, Trial
 
 T = TypeVar("T")
 
 _MOST_RUNS = 10_000_000  # Hours even of the shortest runs, and gigabytes in the store.
+_MOST_PAIRS = 200_000  # All are planned before the first run, and stay in memory.
 
 
 @attrs.frozen
@@ -39,16 +41,26 @@ class Plan:
 def make_plan(request: Request) -> Plan:
     """Resolve the specs, and give each pair the key that its runs are stored under."""
     settings = request.settings
+    wanted, chosen = sweeps.problems(request.problems), sweeps.algorithms(request.algorithms)
+    _check_size(settings, len(wanted) * len(chosen))
     # Those that were named come first, so that a misspelling is found before any data is loaded.
-    algorithms = _resolve(request.algorithms, lookup.algorithm, algorithm_spec)
-    problems = _resolve(request.problems, _problem, lambda problem: problem.name)
+    algorithms = _resolve(chosen, lookup.algorithm, algorithm_spec)
+    problems = _resolve(wanted, _problem, lambda problem: problem.name)
     if not algorithms:
         specs = [s for p in problems.values() for s in p.line_up or measures.convention("line_up")]
-        algorithms = {spec: lookup.algorithm(spec) for spec in specs}
-    _check(settings, problems, len(algorithms))
-    origins = {label: identity.describe_algorithm(one) for label, one in algorithms.items()}
+        chosen = [Item(spec) for spec in dict.fromkeys(specs)]
+        _check_size(settings, len(wanted) * len(chosen))
+        algorithms = _resolve(chosen, lookup.algorithm, algorithm_spec)
+    _check(settings, problems)
+    givens = {label: item.given for label, item in zip(algorithms, chosen, strict=True)}
+    control = None if request.control is None else _control(request.control, givens, algorithms)
+    origins = {
+        label: identity.describe_algorithm(algorithms[label])
+        | {"algorithm_as_given": given if isinstance(given, str) else None}
+        for label, given in givens.items()
+    }
     facts, pairs, trials = [], [], {}
-    for (label, problem), item in zip(problems.items(), request.problems, strict=True):
+    for (label, problem), item in zip(problems.items(), wanted, strict=True):
         optimum = None if problem.optimum is None else float(problem.optimum)
         budget = settings.budget or problem.default_budget
         facts.append(ProblemFacts(label, problem.dimension, budget, optimum, problem.maximize))
@@ -56,13 +68,14 @@ def make_plan(request: Request) -> Plan:
         spec = item.given if isinstance(item.given, str) else None
         shared = {"problem": spec} | identity.describe_problem(problem) | terms._asdict()
         stand_in = _stand_in(problem, item)
+        kinship = sweeps.kinship(item, problem, label) | {"problem_name": problem.name}
         for name, algorithm in algorithms.items():
             if need := unmet_need(algorithm, problem):
                 pairs.append(Pair(label, name, None, problem.why_not(need) or describe_need(need)))
                 continue
             # The labels count too, so that two pairs of one study can never share their runs.
             key = fingerprint(label, name, shared, origins[name]["source_checksum"])
-            pairs.append(Pair(label, name, key, None, origins[name] | shared))
+            pairs.append(Pair(label, name, key, None, origins[name] | shared | kinship))
             trials[key] = Trial(problem, algorithm, terms, stand_in)
     if not trials:
         raise InputError(
@@ -70,14 +83,14 @@ def make_plan(request: Request) -> Plan:
             "Choose another algorithm, such as auto."
         )
     declared = {label: problem.measures for label, problem in problems.items()}
-    outline = Outline(settings, facts, tuple(algorithms), pairs, request.command, declared)
+    outline = Outline(settings, facts, tuple(algorithms), pairs, request.command, declared, control)
     return Plan(outline, trials, is_stored=bool(request.out))
 
 
 def _resolve(items: list[Item], find: Callable[[Any], T], name: Callable[[T], str]) -> dict[str, T]:
     """Look up each item, and label it: as the user did, else by its spec, else by its name."""
     found: dict[str, T] = {}
-    for given, label, folder in items:
+    for given, label, folder, _ in items:
         # Any option may hold a path, and only its plugin knows which.
         with contextlib.chdir(folder) if folder.parts else contextlib.nullcontext():
             resolved = find(given)
@@ -89,6 +102,26 @@ def _resolve(items: list[Item], find: Callable[[Any], T], name: Callable[[T], st
             label = f"{stem} #{copies}"
         found[label] = resolved
     return found
+
+
+def _control(control: Any, givens: Mapping[str, Any], algorithms: Mapping[str, Algorithm]) -> str:
+    """Return the label of the algorithm that `control` names, however it is spelt."""
+    if isinstance(control, str) and control in givens:
+        return control
+    labels = [label for label, given in givens.items() if given is control or given == control]
+    with contextlib.suppress(InputError):
+        if not labels:
+            same = lookup.algorithm(control)
+            spelt = type(same), algorithm_spec(same)
+            labels = [
+                n for n, one in algorithms.items() if (type(one), algorithm_spec(one)) == spelt
+            ]
+    if not labels:
+        raise InputError(
+            f'The control "{control}" is not one of the algorithms. {suggest(str(control), givens)}'
+            f"Add it with -a, or choose from: {', '.join(givens)}."
+        )
+    return labels[0]
 
 
 def _problem(given: Any) -> Problem:
@@ -119,10 +152,15 @@ def _stand_in(problem: Problem, item: Item) -> FileFunction | None:
     return None
 
 
-def _check(settings: Settings, problems: dict[str, Problem], algorithms: int) -> None:
+def _check_size(settings: Settings, pairs: int) -> None:
+    sizes = (settings.runs * pairs, _MOST_RUNS, "runs"), (pairs, _MOST_PAIRS, "pairs")
+    for count, most, unit in sizes:
+        if count > most:
+            raise InputError(f"The study has {count:,} {unit}, and may have {most:,}. Split it.")
+
+
+def _check(settings: Settings, problems: dict[str, Problem]) -> None:
     """Refuse settings that do not suit these problems."""
-    if (total := settings.runs * len(problems) * algorithms) > _MOST_RUNS:
-        raise InputError(f"The study has {total:,} runs, and may have {_MOST_RUNS:,}. Split it.")
     for label, problem in problems.items():
         if problem.optimum is not None and (settings.goal or 0) < 0:
             raise InputError(

@@ -15,18 +15,23 @@ from thalweg.study.plan.study_file import read_study_file
 
 
 class Item(NamedTuple):
-    """A spec or an object, with its label if it was given one, and where its paths start."""
+    """A spec or an object, with its label if it was given one, and where its paths start.
+
+    `group` is that of the suite whose name stood for it.
+    """
 
     given: Any
     label: str | None = None
     folder: Path = Path()
+    group: str = ""
 
 
 @attrs.frozen
 class Request:
     """A study to be carried out. `command` repeats it, wherever the runs are made.
 
-    With no `algorithms`, the problems' own line-ups are meant.
+    With no `algorithms`, the problems' own line-ups are meant. `control` is a label, a spec or an
+    object from among them.
     """
 
     problems: list[Item]
@@ -35,6 +40,7 @@ class Request:
     out: Path | None
     workers: Any
     command: str
+    control: Any = None
 
 
 def read_request(
@@ -43,6 +49,7 @@ def read_request(
     settings: Mapping[str, object],
     out: str | os.PathLike[str] | None,
     workers: Any,
+    control: Any = None,
 ) -> Request:
     """Combine the arguments with the study file that `problems` may name; the arguments win."""
     given = {key: value for key, value in settings.items() if value is not None}
@@ -52,18 +59,21 @@ def read_request(
     base, path = Settings(), _study_file(wanted)
     # Spelt out, so that the command still repeats the study if the defaults change.
     flags = given if path else {"runs": base.runs, "seed": base.seed} | given
-    command = _command(wanted, chosen, flags | ({"out": str(folder)} if folder else {}))
+    others = {"control": control, "out": folder and str(folder)}
+    command = _command(wanted, chosen, flags | {k: v for k, v in others.items() if v is not None})
     if path:
         file = read_study_file(path)
         base, folder = file.settings, folder or file.out
         workers = file.workers if workers is None else workers
+        control = file.control if control is None else control
         wanted = _items(file.problems, "problem", path.parent)
         if file.algorithms is not None:
             own = _items(file.algorithms, "algorithm", path.parent)
             labelled = {item.label: item for item in own if item.label}
             picked = [labelled.get(c.given, c) if isinstance(c.given, str) else c for c in chosen]
             chosen = picked or own
-    return Request(wanted, chosen, configure(base, given, "compare"), folder, workers, command)
+    resolved = configure(base, given, "compare")
+    return Request(wanted, chosen, resolved, folder, workers, command, control)
 
 
 def is_bounded_function(given: Any) -> bool:
@@ -89,7 +99,7 @@ def _text(given: Any) -> Any:
 
 def _study_file(problems: list[Item]) -> Path | None:
     """Return the study file among the problems, if any. One with "=" is an option's value."""
-    for spec, _, _ in problems:
+    for spec, *_ in problems:
         if isinstance(spec, str) and spec.lower().endswith(".toml") and "=" not in Path(spec).name:
             if len(problems) > 1:
                 raise InputError(

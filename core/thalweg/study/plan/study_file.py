@@ -14,7 +14,7 @@ from thalweg.study.outline import Settings
 
 _SPEC_KEYS = ("problems", "algorithms")
 _SETTING_KEYS = tuple(attrs.fields_dict(Settings))
-_KEYS = (*_SPEC_KEYS, *_SETTING_KEYS, "workers", "out")
+_KEYS = (*_SPEC_KEYS, *_SETTING_KEYS, "control", "workers", "out")
 _LARGEST_FILE = 2**20  # Thousands of specs; a larger file is data, named by mistake.
 # What TOML makes of a Windows path such as "data\new.csv".
 _ESCAPED = re.compile("[\b\t\n\f\r]")
@@ -30,6 +30,7 @@ class StudyFile:
     settings: Settings
     workers: Any
     out: Path | None
+    control: str | None
 
 
 def read_study_file(path: Path) -> StudyFile:
@@ -48,7 +49,9 @@ def read_study_file(path: Path) -> StudyFile:
     if not isinstance(out := content.get("out", ""), str):
         raise InputError(f"{path}: out must be the name of a folder, not {out!r}.")
     folder = path.parent / Path(out).expanduser() if out else None
-    return StudyFile(problems, algorithms, settings, content.get("workers"), folder)
+    if not isinstance(control := content.get("control"), str | None):
+        raise InputError(f"{path}: control must be one algorithm's label or spec, not {control!r}.")
+    return StudyFile(problems, algorithms, settings, content.get("workers"), folder, control)
 
 
 def _parse(path: Path) -> dict[str, Any]:

@@ -1,39 +1,92 @@
 """What each of a study's figures shows."""
 
-import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 
+import attrs
 import numpy as np
 
 from thalweg.figures.charts import Boxes, Chart, Line, Lines, Ranks
 from thalweg.study.analysis import curves, statistics
+from thalweg.study.analysis.effects import effects
+from thalweg.study.analysis.pooling import COCO_TARGETS, pools
 from thalweg.study.analysis.results import Analysis, ProblemResults
+from thalweg.study.report import names
+from thalweg.study.report.wording import counted, listed, slug
 
-_LONGEST_SLUG = 60  # With its folders, a file's path then stays within Windows' 260 characters.
 _PERCENT_LIMITS = (-3, 103)  # Lines at 0 and 100% stay clear of the frame.
 
 
-def charts(analysis: Analysis, label: str | None = None) -> Iterator[Chart]:
-    """Yield the rank diagram, then the figures of the problem with this label, or of each."""
-    if analysis.compared:
-        ranking = analysis.overall or analysis.compared[0].rankings[0]
-        units = "problems" if analysis.overall else "runs"
-        caption = f"Mean rank over the {units}. A bar joins algorithms that cannot be told apart."
-        ranks = dict(sorted(ranking.mean_ranks.items(), key=lambda item: item[1]))
-        groups = ranking.groups(list(ranks))
-        yield Ranks("ranks", "", caption, "mean rank (1 is best)", ranks, groups)
-    for problem in analysis.problems:
-        if label in (None, problem.label):
-            yield from _problem_charts(problem)
+def study_charts(analysis: Analysis) -> Iterator[Chart]:
+    """Yield the figures of the study as a whole: ranks, pooled run lengths and swept options."""
+    for charts in (_ranks, _pooled, _sweeps):
+        yield from (_renamed(chart, analysis) for chart in charts(analysis))
 
 
-def slug(name: str) -> str:
-    """Return the letters and digits of a name, fit for a file's name."""
-    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:_LONGEST_SLUG]
-
-
-def _problem_charts(problem: ProblemResults) -> Iterator[Chart]:
+def problem_charts(analysis: Analysis, problem: ProblemResults) -> Iterator[Chart]:
     """Yield the figures of one problem; there are none if no run succeeded."""
+    return (_renamed(chart, analysis) for chart in _problem_charts(problem))
+
+
+def series_names(analysis: Analysis) -> list[str]:
+    """Return what the figures call each algorithm, in the order that fixes their looks."""
+    return list(names.algorithms(analysis.outline.algorithms).values())
+
+
+def _renamed(chart: Lines | Boxes | Ranks, analysis: Analysis) -> Chart:
+    short = names.algorithms(analysis.outline.algorithms)
+    series: Any = {short.get(name, name): own for name, own in chart.series.items()}
+    return attrs.evolve(chart, series=series)
+
+
+def _ranks(analysis: Analysis) -> Iterator[Ranks]:
+    if ranking := analysis.broadest:
+        units = "problems" if analysis.overall else "runs"
+        bar = "A bar joins algorithms that cannot be told apart."
+        if ranking.control:
+            bar = f"A bar joins {ranking.control} to neighbours that cannot be told apart from it."
+        ranks = dict(sorted(ranking.mean_ranks.items(), key=lambda item: item[1]))
+        caption, groups = f"Mean rank over the {units}. {bar}", ranking.groups(list(ranks))
+        yield Ranks("ranks", "", caption, "mean rank (1 is best)", ranks, groups)
+
+
+def _pooled(analysis: Analysis) -> Iterator[Lines]:
+    for pool in pools(analysis.problems):
+        count = counted(len(pool.problems), "problem")
+        sentences = [f"Run lengths: the share of targets reached, over all runs on {count}."]
+        are_known = [problem.facts.optimum is not None for problem in pool.problems]
+        if any(are_known):
+            finest = max(COCO_TARGETS[-1], analysis.outline.settings.goal or 0)
+            sentences.append(f"Targets are distances from 100 to {finest:g}, five to a decade.")
+        if not all(are_known):
+            sentences.append("With no known optimum, they lead from the start to the best median.")
+        if absent := [name for name in analysis.origins if name not in pool.shares]:
+            sentences.append(f"{listed(absent)} did not run on all of them.")
+        yield Lines(
+            f"pooled-{slug(pool.name)}".removesuffix("-"),
+            f"{pool.name} ({count})" if pool.name else f"All {count}",
+            " ".join(sentences),
+            "evaluations / dimension",
+            {name: Line(pool.costs, 100 * shares) for name, shares in pool.shares.items()},
+            "% of targets",
+            _PERCENT_LIMITS,
+        )
+
+
+def _sweeps(analysis: Analysis) -> Iterator[Lines]:
+    for owner, key, values, problem, series in effects(analysis):
+        places = np.arange(len(values), dtype=float)
+        lines = {n: Line(places, own[0], own[1:] if problem else None) for n, own in series.items()}
+        title = f"The effect of {key} on {owner}"
+        if problem:
+            unit, what = problem.measure.title, "the median and the middle half of the runs"
+        else:
+            unit, what = "mean rank (1 is best)", "the mean rank over the problems"
+        kind = f"sweep-{slug(f'{owner} {key}')}"
+        yield Lines(kind, title, f"{title}: {what}.", key, lines, unit, x_names=values)
+
+
+def _problem_charts(problem: ProblemResults) -> Iterator[Lines | Boxes]:
     if not (by_evaluations := _convergence(problem, "evaluations")):
         return
     loss = problem.loss.title + ("" if problem.facts.optimum is None else " from the optimum")
@@ -62,7 +115,7 @@ def _convergence(problem: ProblemResults, cost: str) -> dict[str, curves.Curves]
     return {name: runs for name, runs in found if runs}
 
 
-def _run_lengths(problem: ProblemResults, progress: Mapping[str, curves.Curves]) -> Chart:
+def _run_lengths(problem: ProblemResults, progress: Mapping[str, curves.Curves]) -> Lines:
     """Plot the share of runs at the goal; where none reached one, COCO's share of targets."""
     lines, longest = {}, max(curve.costs[-1] for curve in progress.values())
     successes = [np.sort(s.column("evaluations")[s.reached]) for s in problem.samples]

@@ -8,10 +8,18 @@ from thalweg.study.analysis import statistics
 from thalweg.study.analysis.ranking import OverallRanking, ProblemRanking, Ranking
 from thalweg.study.analysis.results import Analysis, ProblemResults
 from thalweg.study.measures import COSTS
-from thalweg.study.report.wording import NOTHING, counted, digits_for, figure, grouped
+from thalweg.study.report.matrix import matrix_table
+from thalweg.study.report.wording import NOTHING, counted, digits_for, figure, grouped, libraries
 
 _SHORT_HEADINGS = {"evaluations": "evals", "iterations": "iters"}
 _EVALUATIONS, _ITERATIONS, _TIME = map(Measure, COSTS)
+
+
+def brief_tables(analysis: Analysis) -> list[Table]:
+    """Return what a screen shows: the paper's table for many problems, else a table for each."""
+    if analysis.is_large:
+        return [matrix_table(analysis)]
+    return [*all_tables(analysis), *([matrix_table(analysis)] if analysis.outline.control else [])]
 
 
 def all_tables(analysis: Analysis, *, detailed: bool = False) -> Iterator[Table]:
@@ -99,6 +107,7 @@ def _notes(problem: ProblemResults) -> list[str]:
     notes = [f"n/a for {names}: {reason}" for names, reason in mismatches]
     if problem.measure == problem.loss != problem.training_loss:
         notes.append("The objective is the lowest reached, in the units that the search saw.")
+    notes += libraries({sample.algorithm: sample.pair.provenance for sample in problem.samples})
     if problem.beaten_by:
         notes.append("A negative distance beats the stated optimum.")
     for sample in problem.samples:

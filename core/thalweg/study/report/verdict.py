@@ -9,14 +9,25 @@ from thalweg.study.analysis.results import Analysis, ProblemResults
 from thalweg.study.measures import COSTS
 from thalweg.study.report.wording import counted, digits_for, figure, grouped, listed
 
-METHOD = "medians; paired Wilcoxon tests with Holm's correction, at the 5% level"
-
 
 class Finding(NamedTuple):
     """What can be said about one subject: a problem, or all of them."""
 
     subject: str
     sentences: list[str]
+
+
+def method(analysis: Analysis) -> str:
+    """Say what the verdict rests on."""
+    against = f" against {analysis.outline.control}," if analysis.outline.control else ""
+    return f"medians; paired Wilcoxon tests{against} with Holm's correction, at the 5% level"
+
+
+def headline(analysis: Analysis) -> list[Finding]:
+    """Return the verdict, or only its overall line where there are many problems."""
+    if analysis.is_large and analysis.overall:
+        return [Finding("Overall", _overall(analysis.overall, analysis.compared))]
+    return verdict(analysis)
 
 
 def verdict(analysis: Analysis) -> list[Finding]:
@@ -59,7 +70,8 @@ def _on_measure(problem: ProblemResults, ranking: ProblemRanking) -> str:
         done = "reaches the goal" if to_goal else f"has a {title}"
         return f"No algorithm {done} in most of its runs."
     if len(tied) > 1 and measure == problem.loss and sample.reached.mean() > 0.5:
-        return f"{listed(tied)} reach the goal in most runs{_not_apart(ranking)}."
+        tested = _against_control(ranking) if ranking.control else _not_apart(ranking)
+        return f"{listed(tied)} reach the goal in most runs{tested}."
     if measure.name in COSTS:
         extreme = "least" if measure.name == "time" else "fewest"
     else:
@@ -92,12 +104,21 @@ def _overall(ranking: OverallRanking, problems: Sequence[ProblemResults]) -> lis
             sentences.append(f"Of those that ran on all, {names} ranked best ({least:.2f}).")
     if not ranking.too_few and ranking.friedman is not None:
         sentences.append(f"Friedman's test gives p = {ranking.friedman:.2g}.")
+    if ranking.families < ranking.problems:
+        sentences.append(
+            "Variants of a problem are no independent evidence, so the tests count these "
+            f"{ranking.problems:,} as {ranking.families:,}."
+        )
     return sentences + _too_few(ranking, "problem")
 
 
 def _claim(ranking: Ranking, merit: str, can_be_won: bool) -> str:
     """Say who has `merit`, which is the best typical score, and what the tests make of that."""
     first, tied, wins = ranking.first, ranking.tied_first, can_be_won and ranking.winner
+    if ranking.control and not (wins and first == ranking.winner):
+        best = [name for name in ranking.order if ranking.typical[name] == ranking.typical[first]]
+        verb = "has" if len(best) == 1 else "share"
+        return f"{listed(best)} {verb} {merit}{_against_control(ranking)}."
     if first != ranking.leaders[0]:
         # A median can favour an algorithm that is worse in nearly every pair.
         better = listed([name for name in ranking.order if (name, first) in ranking.significant])
@@ -108,6 +129,16 @@ def _claim(ranking: Ranking, merit: str, can_be_won: bool) -> str:
     if ranking.winner:
         return f"{first} has {merit}, clearly ahead of the rest."
     return f"{listed(tied)} {'has' if len(tied) == 1 else 'share'} {merit}{_not_apart(ranking)}."
+
+
+def _against_control(ranking: Ranking) -> str:
+    """Return a further sentence, without its full stop, on how the control fares."""
+    if ranking.control not in ranking.order:
+        return f". {ranking.control} did not run, so nothing was tested"
+    verbs = {"loss": "is ahead of", "tie": "cannot be told apart from", "win": "is behind"}
+    rivals = {o: [name for name in ranking.order if ranking.outcome(name) == o] for o in verbs}
+    clauses = [f"{verbs[outcome]} {listed(names)}" for outcome, names in rivals.items() if names]
+    return "" if ranking.too_few else f". In the tests, {ranking.control} {'; it '.join(clauses)}"
 
 
 def _not_apart(ranking: Ranking) -> str:

@@ -1,13 +1,16 @@
 """Numbers and lists in the words that tables and verdicts share."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from thalweg.problems.measure import Measure
 from thalweg.study.analysis.results import ProblemResults
 from thalweg.terminal import number
 
 NOTHING = "–"
+_LONGEST_SLUG = 60  # With its folders, a file's path then stays within Windows' 260 characters.
 _MOST_DIGITS = 9  # More would not fit a table in 80 columns.
 _LONGEST_WHOLE_NUMBER = 1e7  # From here, an exponent is shorter.
 _LEAST_SECONDS = 0.0995  # What rounds to 0.10 s; shorter times are in milliseconds.
@@ -23,6 +26,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def slug(name: str) -> str:
+    """Return the letters and digits of a name, fit for a file's name."""
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:_LONGEST_SLUG]
+
+
 def grouped(facts: Iterable[tuple[str, str | None]]) -> list[tuple[str, str]]:
     """Turn (name, fact) into (names, fact), with the names that share a fact listed together."""
     names: dict[str, list[str]] = {}
@@ -30,6 +38,13 @@ def grouped(facts: Iterable[tuple[str, str | None]]) -> list[tuple[str, str]]:
         if fact:
             names.setdefault(fact, []).append(name)
     return [(listed(sharing), fact) for fact, sharing in names.items()]
+
+
+def libraries(origins: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Return a note that credits the algorithms of other libraries, if there are any."""
+    found = grouped((name, origin.get("library")) for name, origin in origins.items())
+    credited = "; ".join(f"{library} for {names}" for names, library in found)
+    return [f"Libraries: {credited}."] if found else []
 
 
 def digits_for(problem: ProblemResults, measure: Measure) -> int:
