@@ -1,6 +1,8 @@
+import contextlib
 import csv
 import json
 import shlex
+import shutil
 import threading
 from pathlib import Path
 
@@ -10,20 +12,29 @@ import pytest
 import thalweg
 from thalweg.api.campaign.recording import one_result
 from thalweg.api.campaign.visit import visit
+from thalweg.cli import main
+from thalweg.report.run import Run
 
 SPACE = "--var temp=20:80 --var n=1:9:int --var base=007,=b,None --seed 1"
 
 
+@pytest.fixture(scope="module")
+def begun(tmp_path_factory):
+    with contextlib.chdir(folder := tmp_path_factory.mktemp("begun")):
+        assert main.run(shlex.split(f"suggest lab.jsonl {SPACE} --budget 12 -n 4 --out a.csv")) == 0
+    return folder
+
+
 @pytest.fixture
-def run(cli, tmp_path, monkeypatch):
+def run(cli, begun, tmp_path, monkeypatch):
     """Run a command on a campaign that has four open experiments, written to a.csv."""
+    shutil.copytree(begun, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
 
     def call(line):
         command, *words = shlex.split(line)
         return cli(command, "lab.jsonl", *words)
 
-    assert call(f"suggest {SPACE} --budget 12 -n 4 --out a.csv").code == 0
     return call
 
 
@@ -176,6 +187,26 @@ def test_a_misspelt_variable_is_not_passed_over(run):
     assert 'no column "temp". Did you mean "tmep"?' in run("record --from b.csv").err
 
 
+def test_a_small_space_is_suggested_once_over(run, cli):
+    line = "suggest small.jsonl --var n=1:3:int --var k=a,b -n 4 --json"
+    first, second = (cli(*shlex.split(line)) for _ in range(2))
+    points = [str(each["x"]) for shown in (first, second) for each in shown.json["suggestions"]]
+    assert len(points) == len(set(points)) == 6
+    assert "Every point of the space" in second.err
+
+
+def test_steps_conditions_arrays_and_orderings_survive_a_sheet(run, cli):
+    variables = ["k=a,b", "t=0.1:2:step=0.1 if k=a", "w=0:1:shape=2", "order=p,q,r:perm"]
+    flags = [word for variable in variables for word in ("--var", variable)]
+    asked = cli("suggest", "m.jsonl", *flags, "-n", 6, "--seed", 0, "--out", "a.csv", "--json")
+    points = [each["x"] for each in asked.json["suggestions"]]
+    assert {(x["k"], "t" in x) for x in points} == {("a", True), ("b", False)}
+    fill({id: {"value": str(id)} for id in range(1, 7)}, ";")
+    recorded = cli("record", "m.jsonl", "--from", "b.csv", "--json").json["recorded"]
+    assert [each["x"] for each in recorded] == points
+    assert Run.load(Path("m.jsonl")).best.x["w[1]"] == points[0]["w"][1]
+
+
 def test_variables_may_be_called_id_and_value(run, cli):
     cli(*shlex.split("suggest own.jsonl --var id=0:1 --var value=0:1 --out b.csv"))
     Path("b.csv").write_text(Path("b.csv").read_text().rstrip() + "7\n")
@@ -207,7 +238,7 @@ def test_a_campaign_is_carried_over_to_wider_bounds_and_to_a_run(run, cli):
     run("record 3 --failed")
     wider = SPACE.replace("20:80", "0:99")
     assert cli(*shlex.split(f"suggest new.jsonl {wider} --known lab.jsonl")).code == 0
-    report = cli("report", "new.jsonl", "--json").json
+    report = Run.load(Path("new.jsonl")).to_dict()
     assert (report["best"]["x"], report["best"]["value"]) == (settings()[2], 5)
     assert report["statuses"]["pending"] == 1
     space = {

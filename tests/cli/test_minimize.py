@@ -1,3 +1,4 @@
+import csv
 import json
 import shlex
 import signal
@@ -170,6 +171,28 @@ def test_a_program_gets_whole_arguments_and_a_fresh_folder_and_resumes(minimize,
     with open("sim.py", "a") as file:  # noqa: PTH123
         file.write("# edited\n")
     assert "--trust-journal" in minimize(line).err
+
+
+@needs_sh
+def test_a_template_and_a_limit_reach_the_result_and_the_export(minimize, cli, tmp_path):
+    (tmp_path / "deck").write_text("mass {x} stress {x} mode =bend")
+    line = (
+        "--command 'cp deck out' --template deck --output out --var x=0:1 --limit 'stress >= 0.5' "
+        r"--pattern 'mass (\S+) stress (?P<stress>\S+) mode (?P<status>\S+)' "
+        "-a random --budget 6 --seed 0 --journal a.jsonl"
+    )
+    shown = minimize(line)
+    assert shown.code == 0
+    assert "stress >= 0.5" in shown.out
+    assert "=bend" in shown.out
+    rows = list(csv.DictReader(cli("journal", "a.jsonl").out.splitlines()))
+    assert {row["status"] for row in rows} == {"ok", "infeasible"}
+    for row in rows:
+        assert float(row["stress >= 0.5"]) == pytest.approx(0.5 - float(row["x"]))
+        assert (row["stress"], row["extra_status"]) == (row["x"], "'=bend")
+    (tmp_path / "deck").write_text("mass {x} stress {x} mode shear")
+    assert "has changed" in minimize(line).err
+    assert "part of the template" in minimize(line.replace("template deck", "template .")).err
 
 
 @needs_sh

@@ -7,7 +7,6 @@ the trials only train a model, and the model is asked over the whole range that 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, stats
 
 from thalweg.arrays import Indices, Mask, Matrix, Vector
 
@@ -55,7 +54,7 @@ def importance(X: Matrix, is_choice: Mask, y: Vector) -> Importance:
     gaps = _squared_gaps(X, X, is_choice)
     measure, model = "value", _fit(gaps, y / np.abs(y).max())
     if model.explained < _WELL_EXPLAINED:  # A few huge values can hide all else.
-        by_rank = _fit(gaps, stats.rankdata(y))
+        by_rank = _fit(gaps, np.searchsorted(np.sort(y), y).astype(float))
         if by_rank.explained > model.explained:
             measure, model = "value's rank", by_rank
     if model.explained < _LEAST_EXPLAINED or model.evidence < _LEAST_EVIDENCE + X.shape[1]:
@@ -97,6 +96,8 @@ def _matern(squared: Matrix) -> tuple[Matrix, Matrix]:
 
 def _fit(gaps: Matrix, y: Vector) -> _Model:
     """Choose each variable's scale and the noise by likelihood (Rasmussen and Williams, 5.4)."""
+    from scipy import linalg, optimize  # Slow to import, and a short run has no use for them.
+
     y = (y - y.mean()) / y.std()
     count, size = gaps.shape[:2]
 
