@@ -170,7 +170,7 @@ def _points(figure: Figure, chart: Points, looks: Mapping[str, _Look]) -> Axes:
         look |= {"alpha": 0.4 if is_crowd else 0.8, "rasterized": is_crowd}
         if np.isnan(y).all():
             edge = np.full(len(x), 0 if chart.high_is_best else 1)
-            on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, "ms": 7}
+            on_edge: Any = {"transform": axes.get_xaxis_transform(), "clip_on": False, "ms": 7}
             axes.plot(_drawable(x, -np.inf), edge, marker="|", **look | on_edge)
         else:
             look |= {"marker": looks[name].marker, "ms": 3 if is_crowd else 5, "mew": 0}

@@ -22,7 +22,9 @@ def overview(run: Run) -> list[Chart]:
     trials, digest = _finished(run), run.digest
     caption = "The value of each trial. The line is the best so far."
     if len(run.shown) < digest.count:
-        caption += f" Here and below, the points are a sample of {len(trials):,} trials."
+        caption += (
+            f" Here and below, the points are {len(trials):,} trials: the best, and a sample."
+        )
     steps = None
     if digest.improvements:
         last = (digest.last_id, digest.improvements[-1][1])
@@ -71,8 +73,9 @@ def _is_far(run: Run, values: Vector) -> Mask:
     """Mark values, such as a penalty of 1e9, that would flatten all else on a linear axis."""
     sign = -1 if run.maximize else 1
     losses = sign * np.array([trial.value for trial in run.shown if trial.value is not None])
-    reach = np.quantile(losses[:_EARLY], 0.75, method="lower") - losses.min()
-    if not reach or (not run.maximize and losses.min() >= 0):  # That axis can be logarithmic.
+    least = float(losses.min())
+    reach = float(np.quantile(losses[:_EARLY], 0.75, method="lower")) - least
+    if not reach or (not run.maximize and least >= 0):  # That axis can be logarithmic.
         return np.zeros(len(values), dtype=bool)
     assert run.best is not None
-    return sign * values > max(losses.min() + _FAR * reach, sign * (run.best.value or 0))
+    return sign * values > max(least + _FAR * reach, sign * (run.best.value or 0))

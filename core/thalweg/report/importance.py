@@ -4,7 +4,7 @@ A search crowds its trials around the best, where every variable seems to go wit
 the trials only train a model, and the model is asked over the whole range that was tried.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -116,8 +116,8 @@ def _fit(gaps: Matrix, y: Vector) -> _Model:
 
     start = np.log([*[16 / count] * count, 0.01])
     bounds = [(np.log(1e-5), np.log(100))] * count + [(np.log(1e-6), np.log(10))]
-    options: Any = {"maxfun": 60, "ftol": 1e-5}
-    fit = optimize.minimize(lambda x: solve(x)[:2], start, jac=True, bounds=bounds, options=options)
+    method: Any = {"jac": True, "bounds": bounds, "options": {"maxfun": 60, "ftol": 1e-5}}
+    fit = optimize.minimize(cast(Any, lambda logs: solve(logs)[:2]), start, **method)
     loss, _, inverse = solve(fit.x)
     left_out_errors = inverse @ y / np.diag(inverse)  # Their equation 5.12.
     explained = 1 - float(np.mean(left_out_errors**2))
@@ -136,13 +136,17 @@ def _total_indices(model: _Model, X: Matrix, is_choice: Mask) -> Vector:
         return rng.choice(tried, (_DRAWS, 1), p=reach / reach.sum())
 
     def distances(i: int, column: Matrix) -> Matrix:
-        return model.scales[i] * _squared_gaps(column, X[:, [i]], is_choice[[i]])[0]
+        gaps: Matrix = _squared_gaps(column, X[:, [i]], is_choice[[i]])[0]
+        return float(model.scales[i]) * gaps
 
     points = [draw(i) for i in range(X.shape[1])]
-    squared = sum(distances(i, column) for i, column in enumerate(points))
+    squared = np.zeros((_DRAWS, len(X)))
+    for i, column in enumerate(points):
+        squared += distances(i, column)
     values = _matern(squared)[0] @ model.weights
     changes = [
         _matern(squared - distances(i, column) + distances(i, draw(i)))[0] @ model.weights - values
         for i, column in enumerate(points)
     ]
-    return np.minimum(np.mean(np.square(changes), axis=1) / (2 * values.var()), 1)
+    shares: Vector = np.mean(np.square(changes), axis=1) / (2 * values.var())
+    return shares.clip(max=1)

@@ -102,10 +102,10 @@ def _range(run: Run, name: str) -> str:
     if "low" not in variable:
         return cell(", ".join(map(str, variable.get("values", []))))
     low, high = variable["low"], variable["high"]
-    span = " to ".join("open" if end is None else f"{end:.6g}" for end in (low, high))
+    span = f"{'-inf' if low is None else cell(low)} to {'inf' if high is None else cell(high)}"
     if None in (low, high) or low == high or not isinstance(value, int | float):
         return span
-    is_log = variable["log"]
+    is_log = bool(variable["log"])
     margins = (low, high) if is_log else (high - low,) * 2
     is_inside = low + _AT_BOUND * margins[0] < value < high - _AT_BOUND * margins[1]
     return span + ", log" * is_log + ("" if is_inside else " (best at the edge)")

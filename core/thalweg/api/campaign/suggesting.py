@@ -61,7 +61,8 @@ def _gaps(space: Space, taken: Matrix, count: int, rng: np.random.Generator) -> 
     places = space.position(candidates) / (upper - lower)
 
     def distances(point: Vector) -> Vector:
-        return np.linalg.norm(places - space.position(point) / (upper - lower), axis=1)
+        steps = places - space.position(point) / (upper - lower)
+        return np.asarray(np.linalg.norm(steps, axis=1))
 
     nearest, found = np.full(len(candidates), np.inf), list[Vector]()
     for point in taken:
