@@ -37,7 +37,8 @@ class Task:
     def __init__(self, family, data_set):
         self.family, self.data_set = family, data_set
         self.__name__ = f"{family}/{data_set}"
-        self.space = {name: _variable(**each) for name, each in _spec(family)["variables"].items()}
+        self.variables = _spec(family)["variables"]
+        self.space = {name: _variable(**each) for name, each in self.variables.items()}
 
     def __repr__(self):
         return self.__name__
