@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist
 import thalweg
 from support.landscapes import bowl
 from thalweg_algorithms._shared.archive import Archive
-from thalweg_algorithms.bo import acquisition
+from thalweg_algorithms.bo import acquisition, surrogate
 
 
 def test_it_finds_branins_minimum_in_forty_evaluations():
@@ -39,5 +39,23 @@ def test_a_proposal_allows_for_pending_points():
 
 
 def test_with_more_points_than_it_reads_it_keeps_the_best(monkeypatch):
-    monkeypatch.setattr(acquisition, "MOST_POINTS", 12)
+    monkeypatch.setattr(surrogate, "MOST_POINTS", 12)
     assert thalweg.minimize(bowl, [(-1, 1)] * 2, algorithm="bo", budget=40, seed=0).fun < 1e-3
+
+
+def test_it_finds_a_minimum_on_a_constraint():
+    def disc(x):
+        return thalweg.Outcome(x.sum(), constraints=[x @ x - 2])
+
+    result = thalweg.minimize(disc, [(-5, 5)] * 2, algorithm="bo", budget=30, seed=0)
+    assert result.violation == 0
+    assert result.fun < -1.95
+
+
+def test_it_ends_on_an_equality():
+    def circle(x):
+        return thalweg.Outcome(x.sum(), equalities=[x @ x - 2])
+
+    result = thalweg.minimize(circle, [(-5, 5)] * 2, algorithm="bo", budget=50, seed=0)
+    assert result.violation < 1e-6
+    assert result.fun < -1.99

@@ -14,6 +14,7 @@ from thalweg import Search, Task, Vector
 from thalweg_algorithms.auto import probes, stopping
 from thalweg_algorithms.auto.portfolio import Portfolio, run_named
 from thalweg_algorithms.auto.quasi_newton import fits_dense_hessian
+from thalweg_algorithms.auto.steady import SteadyState
 from thalweg_algorithms.cmaes.distribution import default_size
 from thalweg_algorithms.trust_region.descent import Descent
 
@@ -26,6 +27,9 @@ def search(task: Task, x0: Vector) -> Search:
     if "minibatch" in task.offers:
         affordable = task.remaining >= LM_STEPS * task.linearization_cost
         return run_named(task, "lm" if affordable and "residuals" in task.offers else "lbfgs", x0)
+    # Slopes save more time than idle workers lose.
+    if task.asynchronous and not {"gradient", "residuals"} & set(task.offers):
+        return iter(SteadyState(task))
     if task.permutations:
         return run_named(task, "ordering", x0)
     if task.has_constraints:
@@ -89,7 +93,7 @@ def _real(p: Portfolio) -> Search:
     task = p.task
     yield from p.find_valid_point()
     budget = p.gradients_left
-    if not task.has_start and task.batch == 1:
+    if not (task.has_start or len(p.archive.earlier)) and task.batch == 1:
         p.try_points(p.central_point()[None])
     if p.can_use_bo and "gradient" not in task.offers:
         if budget < (TINY_BUDGET / 2 if task.has_start else TINY_BUDGET):

@@ -15,7 +15,8 @@ from thalweg_algorithms.auto import stopping
 from thalweg_algorithms.auto.hill_climb import HillClimb
 from thalweg_algorithms.auto.line_search import steepest_step
 from thalweg_algorithms.auto.quasi_newton import QuasiNewton, fits_dense_hessian
-from thalweg_algorithms.bo.acquisition import MOST_POINTS, BayesianSearch, initial_points
+from thalweg_algorithms.bo.acquisition import BayesianSearch, initial_points
+from thalweg_algorithms.bo.surrogate import MOST_POINTS
 from thalweg_algorithms.cmaes.distribution import default_size
 from thalweg_algorithms.cmaes.evolution import Evolution
 from thalweg_algorithms.coordinate import Sweeps

@@ -1,16 +1,15 @@
 """Choosing each evaluation by its expected improvement."""
 
+import math
+
 import numpy as np
 
 from thalweg import Matrix, Search, Task, Vector
 from thalweg_algorithms._shared.archive import Archive
 from thalweg_algorithms._shared.batches import whole_batches
-from thalweg_algorithms._shared.grid import snap
-from thalweg_algorithms._shared.mutation import mutate
-from thalweg_algorithms.bo.gaussian_process import GaussianProcess
-
-MOST_POINTS = 200
-"""A fit takes time as the cube of its points. Past this it reads the best and the latest."""
+from thalweg_algorithms._shared.neighbours import neighbours
+from thalweg_algorithms._shared.novelty import is_new
+from thalweg_algorithms.bo.surrogate import Surrogate
 
 LEADERS = 3
 """Candidates are drawn near this many of the best points."""
@@ -23,6 +22,15 @@ FORCED_CHOICE_EVERY = 4
 
 SPACING = 0.005
 """Points closer than this share of `scale` in every variable are one experiment."""
+
+FEWEST_RESULTS = 3
+"""With fewer, a model knows nothing, however many points are pending."""
+
+MOST_PENDING = 100
+"""The model allows for so many of the latest pending points. The rest are only kept away from."""
+
+LAST_RESORT = 1000
+"""Random points that are tried when no candidate is new, as in a grid that is nearly used up."""
 
 
 def initial_points(task: Task, evaluations: int) -> int:
@@ -39,82 +47,93 @@ class BayesianSearch:
 
     def __init__(self, archive: Archive, initial: int) -> None:
         self.task, self.archive, self.initial = archive.task, archive, initial
-        self.process = GaussianProcess(self.task)
-        self.x, self.value = archive.points[archive.values.argmin()], float(archive.values.min())
+        self.surrogate = Surrogate(archive)
+        self.x, self.value = self.task.best.x, math.inf
+        self._note(archive.points[archive.own], archive.values[archive.own])
 
     def __iter__(self) -> Search:
         task, archive = self.task, self.archive
         while True:
-            count = whole_batches(max(self.initial - len(archive), 1), task.batch)
-            values = archive.evaluate(points := self.propose(count))[:, 0]
-            if values.min() < self.value and not task.noisy:
-                self.x, self.value = points[values.argmin()], float(values.min())
+            count = whole_batches(max(self.initial - self._results, 1), task.batch)
+            points = self.propose(count)
+            # Where it finds nothing new, chance may; and repeats let the core see the end.
+            points = np.vstack([points, task.snap(task.sample(count - len(points)))])
+            values = archive.evaluate(points)[:, 0]
+            if not task.noisy:
+                self._note(points, values)
             yield
 
     def propose(self, count: int) -> Matrix:
-        """Return points worth evaluating, apart from each other and from the pending ones."""
-        task, archive, process = self.task, self.archive, self.process
-        if len(archive) < self.initial:
-            return snap(task, task.sample(count))
-        points, values = self._training_set()
-        process.fit(snap(task, points), _warp(values))
-        ranks = process.values - process.alpha * process.noise if task.noisy else values
-        leaders = points[ranks.argsort()[:LEADERS]]
-        if task.noisy:
-            self.x, self.value = leaders[0], float(values[ranks.argmin()])
-            task.nominate(self.x)
-        for x in archive.pending:
-            process.assume_mean(x)
-        chosen = np.empty((count, task.dimension))
+        """Return up to `count` new experiments, apart from each other and from the pending ones."""
+        task, archive, surrogate = self.task, self.archive, self.surrogate
+        taken, pending = self._taken(), task.snap(archive.pending)
+        is_modelled = self._results >= max(self.initial - len(pending), FEWEST_RESULTS)
+        if is_modelled:
+            surrogate.fit()
+            if task.noisy and len(archive):
+                self.x, self.value = surrogate.leaders[0], float(surrogate.values[0])
+                task.nominate(self.x)
+        chosen, unassumed = pending[:0], pending[-MOST_PENDING:]
         for row in range(count):
-            if row:
-                process.assume_mean(chosen[row - 1])
-            turn = len(archive) + len(archive.pending) + row
-            chosen[row] = self._choose(leaders, turn % FORCED_CHOICE_EVERY == 0)
+            avoided = np.vstack([taken, pending, chosen])
+            if is_modelled:
+                for x in unassumed:
+                    surrogate.assume(x)
+                turn = self._results + len(pending) + row
+                found = self._choose(avoided, turn % FORCED_CHOICE_EVERY == 0)
+            else:
+                found = self._first_new(task.snap(task.sample(1)), avoided)
+            if not len(found):
+                found = self._first_new(task.snap(task.sample(LAST_RESORT)), avoided)
+            chosen, unassumed = np.vstack([chosen, found]), found
+            if not len(found):
+                break
         return chosen
 
-    def _training_set(self) -> tuple[Matrix, Vector]:
-        values = self.archive.values
-        rows = np.arange(len(values))
-        if len(rows) > MOST_POINTS:
-            rows = np.union1d(values.argsort()[: MOST_POINTS // 2], rows[-MOST_POINTS // 2 :])
-        return self.archive.points[rows], values[rows]
+    def leader(self) -> Vector | None:
+        """The best of the archive's own points by the models, if any has a value."""
+        archive = self.archive
+        self.surrogate.fit()
+        held = (x for x in self.surrogate.leaders if archive.holds(x))
+        return next((x for x in held if archive.outputs_at(x)[0] < math.inf), None)
 
-    def _choose(self, leaders: Matrix, force_choice: bool) -> Vector:
+    @property
+    def _results(self) -> int:
+        return len(self.archive) + len(self.archive.earlier)
+
+    def _note(self, points: Matrix, values: Vector) -> None:
+        if values.min(initial=math.inf) < self.value:
+            self.x, self.value = points[values.argmin()], float(values.min())
+
+    def _taken(self) -> Matrix:
+        """The points not to repeat. On a noisy grid a repeat is exact, and worth its price."""
+        task, archive, earlier = self.task, self.archive, self.archive.earlier
+        if task.noisy and task.integral.all():
+            return archive.points[:0]
+        own = task.snap(archive.points[archive.own])
+        return own if earlier.is_outdated else np.vstack([own, earlier.points])
+
+    def _choose(self, avoided: Matrix, force_choice: bool) -> Matrix:
         """The best of many candidates, drawn widely at first and then near the winner."""
         task = self.task
-        near = [mutate(task, leader, NEAR) for leader in leaders]
-        candidates = np.vstack([snap(task, task.sample(FAR)), *near])
+        near = [neighbours(task, leader, NEAR) for leader in self.surrogate.leaders[:LEADERS]]
+        candidates = np.vstack([task.snap(task.sample(FAR)), *near])
         held = np.zeros(task.dimension, dtype=bool)
         if force_choice and task.categorical.any():
             held[task.rng.choice(np.flatnonzero(task.categorical))] = True
-            candidates[:, held] = snap(task, task.sample(1))[:, held]
+            candidates = task.snap(np.where(held, task.sample(1), candidates))
         for _ in range(2):
-            winner = self._winner(candidates)
-            candidates = np.vstack([winner, np.where(held, winner, mutate(task, winner, REFINED))])
-        return self._winner(candidates)
+            if not len(winner := self._winner(candidates, avoided)):
+                return winner
+            near_winner = np.where(held, winner, neighbours(task, winner[0], REFINED))
+            candidates = np.vstack([winner, task.snap(near_winner) if held.any() else near_winner])
+        return self._winner(candidates, avoided)
 
-    def _winner(self, candidates: Matrix) -> Vector:
-        """The candidate with the greatest expected improvement that is a new experiment."""
-        task, process = self.task, self.process
-        ranked = candidates[
-            np.argsort(-process.log_expected_improvement(candidates), kind="stable")
-        ]
-        if task.integral.all():  # Here a repeat is exact, and under noise it is worth its price.
-            return np.asarray(ranked[0])
-        spacing = np.where(task.integral, 0.5, SPACING * task.scale)
-        new = (x for x in ranked if (np.abs(process.points - x) > spacing).any(axis=1).all())
-        return np.asarray(next(new, ranked[0]))
+    def _winner(self, candidates: Matrix, avoided: Matrix) -> Matrix:
+        order = np.argsort(-self.surrogate.score(candidates), kind="stable")
+        return self._first_new(candidates[order], avoided)
 
-
-def _warp(values: Vector) -> Vector:
-    """Standardised values, with failures made the worst and a long upper tail pulled in."""
-    valid = values[np.isfinite(values)] / 8  # So that no sum below overflows.
-    if len(valid) == 0 or valid.min() == valid.max():
-        return np.isinf(values).astype(float)
-    heights = np.minimum(values / 8, valid.max()) - valid.min()
-    # Once the points crowd around one minimum, its last digits must not drown all the rest.
-    low, high = np.quantile(heights[heights > 0], [0.3, 0.9])
-    typical = max(low, 0.01 * high)
-    warped = np.log(heights + typical) + np.isinf(values)
-    return np.asarray((warped - warped.mean()) / (warped.std() or 1))
+    def _first_new(self, candidates: Matrix, avoided: Matrix) -> Matrix:
+        """The first candidate that is a new experiment, as a batch of one or of none."""
+        new = (x[None] for x in candidates if is_new(self.task, x, avoided, SPACING))
+        return next(new, candidates[:0])

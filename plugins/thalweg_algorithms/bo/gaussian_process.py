@@ -1,11 +1,10 @@
 """A Gaussian process over real, integer and categorical variables."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
-from thalweg import Matrix, Task, Vector
+from thalweg import Mask, Matrix, Task, Vector
 
 PRIOR_LOG_WEIGHT = 2.5
 """Of an ordered variable, before ln D is taken off: length scales grow as √D."""
@@ -13,8 +12,14 @@ PRIOR_LOG_WEIGHT = 2.5
 PRIOR_LOG_NOISE = {False: -9.0, True: -3.0}
 """Of the noise variance, by whether the task is known to be noisy."""
 
-PRIOR_WIDTHS = 2.0, 3.0
-"""The standard deviations of those two normal priors."""
+PRIOR_LOG_DRIFT = {False: -8.0, True: -1.0}
+"""Of the variance of the change since earlier evaluations, by whether they are out of date."""
+
+PRIOR_WIDTHS = 2.0, 3.0, 4.0
+"""The standard deviations of those three normal priors."""
+
+ROUGH_DRIFT = 0.05
+"""The share of that change which is independent from point to point, as rounding is."""
 
 LOG_RANGE = -16, 10
 """Outside it the covariance matrix would be singular or the identity."""
@@ -22,82 +27,103 @@ LOG_RANGE = -16, 10
 FIRST_STEP, STEPS, LATE_STEPS, LATE = 0.3, 6, 2, 40
 """Rprop's steps in a fit. From `LATE` points on they cost more, and the optimum moves less."""
 
+COLD_STEPS = 15
+"""Of a first fit that has many points, and so has not followed them as they came."""
+
 
 class GaussianProcess:
     """A Gaussian process with a Matérn 5/2 kernel and a length scale for each variable.
 
-    Two values of a choice are equally far apart whatever their order. `logs` holds the logarithms
-    of the inverse squared length scales, then of the noise variance.
+    Two values of a choice are equally far apart whatever their order. An old value is that of the
+    objective plus a second process, the drift, so it counts for as much as fresh ones bear it out.
+    `logs` holds the logarithms of the inverse squared length scales, then of the variances of the
+    noise and of the drift.
     """
 
     def __init__(self, task: Task) -> None:
-        self.task = task
-        self.logs = self.prior
+        self.task, self._choices = task, np.flatnonzero(task.categorical)
+        self.logs = self._prior = self._priors(False)
+        self._is_cold = True
 
-    @property
-    def prior(self) -> Vector:
-        task = self.task
-        weights = np.where(task.categorical, 0.0, PRIOR_LOG_WEIGHT) - math.log(task.dimension)
-        return np.append(weights, PRIOR_LOG_NOISE[task.noisy])
-
-    def fit(self, points: Matrix, values: Vector) -> None:
+    def fit(self, points: Matrix, values: Vector, is_old: Mask, is_outdated: bool) -> None:
         """Take these evaluations, and climb the posterior of `logs` a little further."""
-        self.points, self.values, self.lowest = points, values, float(values.min())
-        n = len(points)
-        gaps = np.abs(points[:, None] - points).reshape(n * n, -1)
-        squares = np.where(self.task.categorical, gaps > 0, (gaps / self.task.scale) ** 2)
+        prior, n = self._priors(is_outdated), len(points)
+        self.logs, self._prior = self.logs + prior - self._prior, prior
+        self.points, self._values = points, values
+        self._old = np.outer(is_old, is_old) if is_old.any() else None
+        count = STEPS if n < LATE else LATE_STEPS
+        count = COLD_STEPS if self._is_cold and n > self.task.dimension + 2 * STEPS else count
         steps, last = np.full(len(self.logs), FIRST_STEP), np.zeros(len(self.logs))
-        widths = np.repeat(PRIOR_WIDTHS, [self.task.dimension, 1])
-        for _ in range(STEPS if n < LATE else LATE_STEPS):
-            distances = np.sqrt(5 * squares @ np.exp(self.logs[:-1])).reshape(n, n)
-            self._solve(distances)
-            misfit = np.outer(self.alpha, self.alpha) / self.variance - self.inverse
-            slopes = -5 / 6 * (1 + distances) * np.exp(-distances)
-            gradient = np.append((misfit * slopes).ravel() @ squares, np.trace(misfit))
-            gradient = gradient * np.exp(self.logs) / 2 - (self.logs - self.prior) / widths**2
+        widths, self._is_cold = np.repeat(PRIOR_WIDTHS, [self.task.dimension, 1, 1]), False
+        for _ in range(count):
+            gradient = self._likelihood_gradient() - (self.logs - prior) / widths**2
             # Rprop, which needs no line search.
             steps *= np.where(gradient * last < 0, 0.5, 1.2)
             self.logs, last = np.clip(self.logs + steps * np.sign(gradient), *LOG_RANGE), gradient
-        self._solve(self._distances(points))
+        self._solve(correlations := _matern(self._distances(points)))
+        self.fitted: Vector = self.level + correlations @ self._alpha
+        """The estimate at each point that was fitted, free of noise and drift."""
 
-    def assume_mean(self, x: Vector) -> None:
+    def predict(self, candidates: Matrix) -> tuple[Vector, Vector]:
+        """The mean and the standard deviation at each candidate."""
+        near = _matern(self._distances(candidates))
+        unknown = np.maximum(1 - np.vecdot(near @ self._inverse, near), 1e-12)
+        return self.level + near @ self._alpha, np.sqrt(self._variance * unknown)
+
+    def assume_mean(self, x: Vector) -> float:
         """Take the prediction at `x` for its value, so that the next choice goes elsewhere."""
-        predicted = _matern(self._distances(x[None])) @ self.alpha + self.level
-        self.points, self.values = np.vstack([self.points, x]), np.append(self.values, predicted)
-        self.lowest = min(self.lowest, float(predicted[0]))
-        self._solve(self._distances(self.points))
+        near = _matern(self._distances(x[None]))[0]
+        predicted, column = self.level + near @ self._alpha, np.append(self._inverse @ near, -1)
+        unknown = max(1 - near @ column[:-1], 0) + math.exp(self.logs[-2])
+        inverse = np.outer(column, column / unknown)  # The inverse of a bordered matrix.
+        inverse[:-1, :-1] += self._inverse
+        self.points, self._inverse = np.vstack([self.points, x]), inverse
+        self._alpha = np.append(self._alpha, 0)
+        return float(predicted)
 
-    def log_expected_improvement(self, candidates: Matrix) -> Vector:
-        """The logarithm of the expected improvement, nearly; -inf for a point already tried."""
-        distances = self._distances(candidates)
-        near = _matern(distances)
-        unknown = np.maximum(1 - np.einsum("ij,ij->i", near @ self.inverse, near), 1e-12)
-        deviation = np.sqrt(self.variance * unknown)
-        z = (self.lowest - self.level - near @ self.alpha) / deviation
-        gain = np.log(deviation) + np.interp(z, _Z, _LOG_GAIN) + np.minimum(z - _Z[0], 0)
-        return np.where((distances.min(axis=1) < 1e-6) & (not self.task.noisy), -np.inf, gain)
+    def _priors(self, is_outdated: bool) -> Vector:
+        task = self.task
+        weights = np.where(task.categorical, 0.0, PRIOR_LOG_WEIGHT) - math.log(task.dimension)
+        return np.append(weights, [PRIOR_LOG_NOISE[task.noisy], PRIOR_LOG_DRIFT[is_outdated]])
+
+    def _likelihood_gradient(self) -> Vector:
+        points, distances = self.points, self._distances(self.points)
+        decay = np.exp(-distances)
+        self._solve(correlations := (1 + distances + distances**2 / 3) * decay)
+        misfit = np.outer(self._alpha, self._alpha / self._variance) - self._inverse
+        pulls, drift = -5 / 6 * (1 + distances) * decay * misfit, 0.0
+        if self._old is not None:
+            pulls *= 1 + math.exp(self.logs[-1]) * self._old
+            drift = (misfit * self._drift(correlations)).sum()
+        # Σ pulls · (a − b)² for each variable, without an array of all the differences.
+        a = (points - points[0]) / self.task.scale
+        slopes = 2 * (pulls.sum(axis=1) @ a**2 - np.vecdot(a, pulls @ a, axis=0))
+        for i in self._choices:
+            slopes[i] = (pulls * (points[:, i, None] != points[:, i])).sum()
+        return np.asarray(np.append(slopes, [np.trace(misfit), drift]) * np.exp(self.logs) / 2)
+
+    def _drift(self, correlations: Matrix) -> Matrix:
+        return np.asarray(self._old * (1 + correlations + ROUGH_DRIFT * np.eye(len(correlations))))
 
     def _distances(self, candidates: Matrix) -> Matrix:
-        weights, choices = np.exp(self.logs[:-1]), self.task.categorical
-        stretch = np.sqrt(weights) * ~choices / self.task.scale
+        weights = 5 * np.exp(self.logs[:-2])
+        stretch = np.sqrt(weights) * ~self.task.categorical / self.task.scale
         a, b = (candidates - self.points[0]) * stretch, (self.points - self.points[0]) * stretch
-        squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
-        for i in np.flatnonzero(choices):
+        squares = np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * a @ b.T
+        for i in self._choices:
             squares += weights[i] * (candidates[:, i, None] != self.points[:, i])
-        return np.asarray(np.sqrt(5 * np.maximum(squares, 0)))
+        return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
-    def _solve(self, distances: Matrix) -> None:
-        self.noise = math.exp(self.logs[-1])
-        self.inverse = np.linalg.inv(_matern(distances) + self.noise * np.eye(len(distances)))
-        self.level = float((self.inverse @ self.values).sum() / self.inverse.sum())
-        self.alpha = self.inverse @ (self.values - self.level)
-        self.variance = max(1e-12, float((self.values - self.level) @ self.alpha) / len(distances))
+    def _solve(self, correlations: Matrix) -> None:
+        noise, drift = np.exp(self.logs[-2:])
+        covariances = correlations + noise * np.eye(len(correlations))
+        if self._old is not None:
+            covariances += drift * self._drift(correlations)
+        self._inverse = inverse = np.linalg.inv(covariances)
+        self.level = float((inverse @ self._values).sum() / inverse.sum())
+        self._alpha = inverse @ (self._values - self.level)
+        self._variance = max(1e-12, float((self._values - self.level) @ self._alpha) / len(inverse))
 
 
 def _matern(distances: Matrix) -> Matrix:
     return np.asarray((1 + distances + distances**2 / 3) * np.exp(-distances))
-
-
-# The expected improvement of a standard normal over -z, tabulated: NumPy has no error function.
-_Z = np.concatenate([np.linspace(-6, 6, 97), np.geomspace(7, 1e7, 40)])
-_LOG_GAIN = np.log([z * NormalDist().cdf(z) + NormalDist().pdf(z) for z in _Z])
