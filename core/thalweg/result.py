@@ -93,7 +93,7 @@ class Result:
         success: Whether the answer can be trusted; if not, `message` gives the cause.
         message: The outcome in words.
         stop: Why the run ended.
-        nfev: The points at which the objective was evaluated.
+        nfev: The points at which the objective was evaluated, those stopped early included.
         njev: The gradients and Jacobians that the problem itself supplied.
         nit: The algorithm's iterations.
         spent: The part of `budget` that was used.

@@ -23,7 +23,15 @@ from thalweg.problems.evaluations import Evaluations
 from thalweg.problems.outcome import Outcome
 from thalweg.result import Result
 
-_NOT_FOR_CALLERS = ("vectorized", "gradient", "args", "workers", "timeout", "on_error")
+_NOT_FOR_CALLERS = (
+    "vectorized",
+    "gradient",
+    "args",
+    "workers",
+    "timeout",
+    "on_error",
+    "early_stop",
+)
 _PRINTED = 1e-12  # A point that went through text may come back this much changed.
 
 

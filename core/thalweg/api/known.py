@@ -19,6 +19,7 @@ from thalweg.result import Result
 
 MOST_ROWS = 2_000_000
 _MOST_REPORTED = 10
+_UNFINISHED = ("failed", "pending", "stopped")
 _FAILURE_WORDS = ("nan", "inf", "+inf", "-inf", "failed", "fail")
 
 
@@ -50,17 +51,16 @@ def read_known(source: Any, space: Space, has_value: bool = True) -> Known:
     numbers = {name: table.numbers[column] for name, column in found.items() if column}
     points, faults = read_points(space, cells, numbers)
     statuses = [word.casefold() for word in table.cells.get(status, [""] * len(points))]
-    values = np.where(
-        np.isin(statuses, ("failed", "pending")), np.nan, numbers[value] if has_value else 0.0
-    )
+    values = np.where(np.isin(statuses, _UNFINISHED), np.nan, numbers[value] if has_value else 0.0)
     for row in np.flatnonzero(np.isnan(values) & has_value).tolist():
         text = cells[value][row]
-        if statuses[row] not in ("failed", "pending") and text.casefold() not in _FAILURE_WORDS:
+        if statuses[row] not in _UNFINISHED and text.casefold() not in _FAILURE_WORDS:
             faults.setdefault(
                 row, f'{value} = "{text:.40}" is no number' if text else "it has no value"
             )
     _report(table, faults)
-    kept = np.setdiff1d(np.arange(len(points)), list(faults))
+    # The value of a trial that was stopped early is not the objective's.
+    kept = np.setdiff1d(np.flatnonzero(np.not_equal(statuses, "stopped")), list(faults))
     taken = {*found.values(), *(heading(name, names) for name in ("id", "seconds"))}
     others = {
         n: c[kept] for n, c in table.numbers.items() if n not in taken and np.isfinite(c).any()

@@ -30,8 +30,9 @@ def _flag(field: "attrs.Attribute[Any]") -> inspect.Parameter:
     # The first type of a union is the one that can be typed.
     is_union = typing.get_origin(field.type) not in (None, typing.Literal)
     kind: Any = typing.get_args(field.type)[0] if is_union else field.type
+    name = field.name.replace("_", "-")
     option = typer.Option(
-        f"--{field.name.replace('_', '-')}",
+        f"--{name}/--no-{name}" if field.default is True else f"--{name}",
         help=field.metadata["help"],
         metavar="FILE" if kind is str else None,
         rich_help_panel=None if field.name in _USUAL else "Slow objectives",

@@ -10,6 +10,7 @@ import numpy as np
 
 from thalweg.arrays import Matrix
 from thalweg.errors import ReturnError
+from thalweg.evaluation.early_stopping import EarlyStopping
 from thalweg.evaluation.settings import Settings
 from thalweg.parallel.pool import Failed, Workers, count_workers, open_pool
 from thalweg.problems.adapter import Adapter
@@ -64,6 +65,9 @@ class Evaluator:
         self.deadline = math.inf
         self._calls, self._adapter, self._settings = problem.calls, adapter, settings
         self._listener = listener
+        # A gradient that came with an early step would not be that of the estimated value.
+        is_wanted = settings.early_stop and problem.gradient is not True
+        self.early = EarlyStopping(problem.sign, is_wanted)
         self._workers: Workers[Job, Evaluations] | None = None
         self.pace = math.inf
         """The seconds for each point of the latest job in this process."""
@@ -164,7 +168,7 @@ class Evaluator:
         size = 1 if self._is_by_point or known else -(-len(points) // workers)
         for row in range(0, len(points), size):
             if row not in known:
-                yield Job(request, points[row : row + size], row)
+                yield Job(request, points[row : row + size], row, self.early.leader)
 
     def _run(self, jobs: Iterator[Job], single: bool) -> Iterator[tuple[Job, Reply]]:
         if not self.is_pooled:
@@ -191,7 +195,7 @@ class Evaluator:
         began = time.perf_counter()
         try:
             if (adapter := self._adapter) is None:
-                self._calls.answer(request, points, parts)
+                self._calls.answer(request, points, parts, self.early.leader)
                 is_usual = len(parts) == 1 and parts[0].layout == self.layout
                 return parts[0] if is_usual else self.join(request, parts), None
             values = [adapter.value(points[0])] if single else adapter.values(points)

@@ -147,14 +147,18 @@ class Gate:
     ) -> None:
         """Enter finished evaluations in the accounts."""
         ledger, count = self.ledger, len(points)
-        ledger.spend(count)
         if request != "value":
+            ledger.spend(count)
             ledger.njev += count
             return
         ledger.nfev += count
         if self.problem.maximize:
             evaluations.values *= -1
-        self.incumbent.consider(positions, points, evaluations)
+        if evaluations.details and any(evaluations.curves):
+            self._count_steps(positions, points, evaluations)
+        else:
+            ledger.spend(count)
+            self.incumbent.consider(positions, points, evaluations)
         if self.trials.room:
             self.trials.add(points, evaluations, self.evaluator.pace)
         if self.cache.is_discrete:
@@ -192,6 +196,15 @@ class Gate:
             if (stop := rule(self)) is not None:
                 self.ledger.end_run(stop)
 
+    def _count_steps(self, positions: Matrix, points: Matrix, evaluations: Evaluations) -> None:
+        early, incumbent = self.evaluator.early, self.incumbent
+        # One by one, so that the history says what had been spent at each.
+        for row, cost in enumerate(early.settle(evaluations).tolist()):
+            self.ledger.spend(cost)
+            incumbent.consider(positions[row, None], points[row, None], trial := evaluations[row])
+            evaluations.values[row] = trial.values.item()
+        early.lead(None if incumbent.best.violation else incumbent.evaluation)
+
     def _request(
         self, request: Request, positions: Matrix, points: Matrix, single: bool
     ) -> Evaluations:
@@ -200,6 +213,7 @@ class Gate:
         if is_too_long := len(points) > ledger.room:
             if (count := int(ledger.room)) < 1:
                 raise ledger.out_of_room(1)
+            rest = positions[count:], points[count:]
             positions, points = positions[:count], points[:count]
         if replay is not None and known is not None:
             known = replay.within(known, len(points))
@@ -217,6 +231,9 @@ class Gate:
         self.count(request, positions, points, evaluations)
         if self.rules:
             self.ask_rules()
-        if is_too_long:
+        if not is_too_long:
+            return evaluations
+        if ledger.room < 1:
             raise ledger.out_of_room(1)
-        return evaluations
+        ledger.check()  # Trials that were stopped early have left room for more.
+        return self.evaluator.join(request, [evaluations, self._request(request, *rest, single)])

@@ -80,6 +80,8 @@ class Incumbent:
         self.best = Best(x, value, violation, ledger.stage if ledger.limits else None)
         self.point, self.evaluation = point.copy(), evaluation
         self.feasible_value = value if is_feasible else math.inf
+        if self.history:  # Trials in flight are paid for whole, and may give some of that back.
+            spent = max(spent, self.history[-1].spent)
         if len(self.history) > 1 and spent < self.history[-2].spent * _HISTORY_SPACING:
             self.history.pop()
         self.history.append(Improvement(spent, ledger.seconds, value, violation))

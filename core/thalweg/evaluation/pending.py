@@ -128,7 +128,16 @@ class Pending:
             self._take()
         return self._gate.evaluator.join("value", [self._finished.pop(t)[1] for t in tickets])
 
+    @property
+    def _may_be_refunded(self) -> bool:
+        """Whether a trial in flight may be stopped early, as far as is known of the objective."""
+        has_steps = self._gate.evaluator.early.whole or self._gate.evaluator.layout is None
+        return bool(has_steps and self._open and not self._gate.trials.trusts_known)
+
     def _open_ticket(self, x: Vector, point: Vector) -> int:
+        while self._ledger.room < 1 and self._may_be_refunded:
+            self._ledger.check()
+            self._take()
         if self._ledger.room < 1:
             raise self._ledger.out_of_room(1)
         self._ledger.spend(1)
@@ -150,7 +159,8 @@ class Pending:
         if self.is_asynchronous and not (replay and replay.is_pending):
             while self._unsent and not evaluator.workers.is_full:
                 ticket = next(iter(self._unsent))
-                evaluator.workers.submit(Job("value", self._unsent.pop(ticket).point[None], ticket))
+                points = self._unsent.pop(ticket).point[None]
+                evaluator.workers.submit(Job("value", points, ticket, evaluator.early.leader))
 
     def _take(self) -> None:
         """Wait for something to happen, and enter it in the accounts."""

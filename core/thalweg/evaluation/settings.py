@@ -57,6 +57,9 @@ class Settings:
         False,
         "Give a worker a new point as soon as it is free. A seed then no longer repeats a run.",
     )
+    early_stop: bool = argument(
+        True, "Close a trial that has fallen behind, if the objective gives a value for each step."
+    )
     batch: int | None = option(None, "Points to offer at once; by default, the workers.", ge=1)
     timeout: float | None = option(
         None, "Kill an evaluation after this many seconds, as a failure.", gt=0, lt=math.inf

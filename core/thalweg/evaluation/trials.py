@@ -67,6 +67,7 @@ class TrialLog:
                 detail.seconds,
                 constraints,
                 detail.extras,
+                detail.curve and detail.curve.steps,
             )
             for number, (point, value, status, detail, constraints) in enumerate(
                 [*rows, *self._own()], 1
@@ -92,10 +93,15 @@ class TrialLog:
         for points, found, pace in self._batches:
             for row, value in enumerate(found.values.tolist()):
                 detail = found.details[row] if found.details else Detail()
+                status = "infeasible" if next(is_infeasible, False) else "ok"
+                shown = self._value(found, row) if value < math.inf else None
+                if detail.curve and detail.curve.is_stopped and shown is not None:
+                    # What it gave, and not the estimate that the search was told.
+                    status, shown = "stopped", detail.curve.values[-1]
                 yield (
                     points[row],
-                    self._value(found, row) if value < math.inf else None,
-                    "infeasible" if next(is_infeasible, False) else "ok",
+                    shown,
+                    status,
                     detail._replace(seconds=pace) if math.isnan(detail.seconds) else detail,
                     dict(zip(found.layout.labels, found.constraints[row].tolist(), strict=True)),
                 )

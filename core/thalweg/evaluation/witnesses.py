@@ -42,10 +42,10 @@ def choose_witnesses(evaluations: Iterable[Stored], maximize: bool) -> Witnesses
     def valid() -> Iterator[Stored]:
         nonlocal has_failures
         for point, answer in evaluations:
-            if answer.is_finite.item():
-                yield point, answer
-            else:
+            if not answer.is_finite.item():
                 has_failures = True
+            elif not (answer.details and answer.stopped.item()):
+                yield point, answer
 
     stream = valid()
     if not (opening := list(itertools.islice(stream, _SAMPLE))):

@@ -16,6 +16,7 @@ from thalweg.arrays import Matrix, Vector
 from thalweg.errors import describe_error
 from thalweg.journal.file import Journal, Record
 from thalweg.problems.calls import Request
+from thalweg.problems.curves import Curve
 from thalweg.problems.evaluations import Detail, Evaluations, Layout, Part
 
 
@@ -112,7 +113,7 @@ class Replay:
                 raise Diverged
         if self._next is None:
             # A smaller budget cannot take back what is finished.
-            budget = max(self._wanted.budget, int(spent) + len(answers))
+            budget = max(self._wanted.budget, math.ceil(spent) + len(answers))
             self.amend(self._wanted._replace(budget=budget, capacity=self.terms.capacity))
         self.reused += len(answers)
         return answers
@@ -150,11 +151,13 @@ class Replay:
                     record["objectives"] = dict(zip(names, found.objectives[row], strict=True))
                 parts = found.inequalities[row], found.equalities[row], found.residuals[row]
                 record.update((k, part) for k, part in zip("ghr", parts, strict=True) if len(part))
-                seconds, extras, gradient = found.details[row] if found.details else Detail()
+                seconds, extras, gradient, curve = found.details[row] if found.details else Detail()
                 more = {"names": found.layout.names, "extras": extras}
                 record.update((key, value) for key, value in more.items() if value)
                 if gradient is not None:
                     record["gradient"] = gradient.ravel()
+                if curve is not None:
+                    record.update(curve.record())
                 if not math.isnan(seconds):
                     record["seconds"] = round(seconds, 6)
         self._journal.append(*records)
@@ -172,5 +175,6 @@ def _answer(record: Record) -> Part:
     layout = Layout(len(g), len(h), len(r), tuple(record.get("names", ())), tuple(objectives))
     several = np.array([[*objectives.values()]], dtype=float) if objectives else None
     gradient = np.array([record["gradient"]], dtype=float) if "gradient" in record else None
-    detail = Detail(record.get("seconds", math.nan), record.get("extras", {}), gradient)
+    curve = Curve.of(record)
+    detail = Detail(record.get("seconds", math.nan), record.get("extras", {}), gradient, curve)
     return Evaluations(np.array([value]), constraints, residuals, layout, [detail], None, several)

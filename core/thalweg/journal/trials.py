@@ -13,6 +13,7 @@ from thalweg.errors import InputError
 from thalweg.files import to_json, write_csv
 from thalweg.journal.campaign import Campaign
 from thalweg.journal.file import Record, read_header, scan
+from thalweg.problems.curves import Curve
 from thalweg.problems.evaluations import Layout
 from thalweg.problems.rows import flatten, heading, labels, trial_row
 from thalweg.problems.space import Space
@@ -28,7 +29,7 @@ class Trial(NamedTuple):
     Attributes:
         x: The variables, by column.
         value: None unless there is one that can be used.
-        status: "ok", "infeasible", "failed", "known" or "pending".
+        status: "ok", "infeasible", "failed", "stopped", "known" or "pending".
         violation: The most by which it breaks a constraint; None if one of them failed.
     """
 
@@ -41,6 +42,7 @@ class Trial(NamedTuple):
     error: str | None
     constraints: dict[str, float]
     extras: dict[str, Any]
+    curve: Curve | None = None
 
     @property
     def others(self) -> dict[str, Any]:
@@ -51,8 +53,11 @@ class Trial(NamedTuple):
     def row(self) -> dict[str, Any]:
         """Return it as a dict like those of `result.trials`."""
         value, seconds = (math.nan if v is None else v for v in (self.value, self.seconds))
+        if self.curve and self.status == "stopped":
+            value = self.curve.values[-1]
+        steps = self.curve.steps if self.curve else None
         return trial_row(
-            self.id, self.x, value, self.status, seconds, self.constraints, self.extras
+            self.id, self.x, value, self.status, seconds, self.constraints, self.extras, steps
         )
 
 
@@ -82,8 +87,8 @@ def read_trials(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
 def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Yield each evaluation of the objective in a journal, also while a run is writing it.
 
-    A record has `x` (a dict by variable), `fun` (None if the evaluation failed), `violation`,
-    `error`, `seconds`, `constraints` and `extras`.
+    A record has `x` (a dict by variable), `fun` (None if the evaluation failed or was stopped
+    early), `violation`, `error`, `seconds`, `constraints` and `extras`.
     """
     for trial in open_trials(Path(path))[1] if read_header(Path(path)) else ():
         if trial.status not in ("known", "pending"):
@@ -156,5 +161,7 @@ def _trial(id: int, x: dict[str, Any], record: Record) -> Trial:
             violation = max(breach, miss)
             status = "infeasible" if breach or miss > _EQUALITY_TOLERANCE else status
     status = "failed" if value is None else status
+    if (curve := Curve.of(record)) and curve.is_stopped and value is not None:
+        status, value = "stopped", None
     seconds, error, extras = record.get("seconds"), record.get("error"), record.get("extras", {})
-    return Trial(id, x, value, status, violation, seconds, error, constraints, extras)
+    return Trial(id, x, value, status, violation, seconds, error, constraints, extras, curve)

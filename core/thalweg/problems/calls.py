@@ -1,7 +1,7 @@
 """Calling a user's functions in the way that they expect, and checking what comes back."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
@@ -11,6 +11,7 @@ from thalweg.arrays import Matrix, Vector
 from thalweg.errors import ReturnError
 from thalweg.files import plain
 from thalweg.problems.constraints import Constraint
+from thalweg.problems.curves import Leader, follow
 from thalweg.problems.evaluations import Detail, Evaluations, Layout
 from thalweg.problems.objectives import Objectives
 from thalweg.problems.outcome import Outcome
@@ -19,16 +20,21 @@ from thalweg.problems.space import Space
 Request: TypeAlias = Literal["value", "gradient", "jacobian", "jac"]
 """What is asked of a problem; "jac" is the derivatives of its constraints, as SciPy calls them."""
 
+_MORE_THAN_A_VALUE = (Outcome, Iterator)
 _HUGE = 1e150  # An infinite constraint value still says which side it is on.
 _SEVERAL = "For several objectives, use pareto"
 
 
 class Job(NamedTuple):
-    """A request about some points, and the row of their batch at which they begin."""
+    """A request about some points, and the row of their batch at which they begin.
+
+    A trial that falls behind the `leader` is stopped.
+    """
 
     request: Request
     points: Matrix
     row: int = 0
+    leader: Leader | None = None
 
 
 @attrs.frozen(eq=False)
@@ -57,10 +63,12 @@ class Calls:
     def evaluate(self, job: Job) -> Evaluations:
         """Return the answer to a job."""
         parts: list[Evaluations] = []
-        self.answer(job.request, job.points, parts)
+        self.answer(job.request, job.points, parts, job.leader)
         return Evaluations.join(parts)
 
-    def answer(self, request: Request, points: Matrix, parts: list[Evaluations]) -> None:
+    def answer(
+        self, request: Request, points: Matrix, parts: list[Evaluations], leader: Leader | None
+    ) -> None:
         """Add the answer to `parts`; after an exception, that for the points before it."""
         if request != "value":
             parts.append(Evaluations.of_slopes(self._slopes(request, points[0])))
@@ -70,9 +78,9 @@ class Calls:
             for point in points:
                 parts.append(self._read_outcome(self._call(self.f, point, self.args), point))
         else:
-            self._call_each(points, parts)
+            self._call_each(points, parts, leader)
 
-    def _call_each(self, points: Matrix, parts: list[Evaluations]) -> None:
+    def _call_each(self, points: Matrix, parts: list[Evaluations], leader: Leader | None) -> None:
         # A bare function is called as it is: any wrapper would triple the cost of a call.
         is_bare = self.space.names is None and not self.args
         f: Callable[[Vector], Any] = (
@@ -85,10 +93,10 @@ class Calls:
         try:
             for x in points.copy():
                 if not isinstance(output := f(x), usual):
-                    if self.gradient is True or isinstance(output, Outcome):
+                    if self.gradient is True or isinstance(output, _MORE_THAN_A_VALUE):
                         parts += [self._record(np.array(outputs), limits)] if outputs else []
                         done, outputs, limits = done + len(outputs), [], []
-                        parts.append(self._read_outcome(output, points[done]))
+                        parts.append(self._read_trial(output, points[done], leader))
                         done += 1
                         continue
                     output = self._read(output, outputs)
@@ -134,6 +142,22 @@ class Calls:
                 for g, x in zip(gradients, points, strict=True)
             ]
         return record
+
+    def _read_trial(self, output: Any, point: Vector, leader: Leader | None) -> Evaluations:
+        """Return the record of one call, following it step by step if it is a generator."""
+        # Residuals in a generator expression must not pass for steps, of which the last counts.
+        if self.residuals or not isinstance(output, Iterator):
+            return self._read_outcome(output, point)
+        if self.objectives is not None:  # With several, no one trial leads.
+            return self._read_outcome(follow(output, lambda _: np.nan, None)[0], point)
+        last, curve = follow(output, self._read_step, leader)
+        record = self._read_outcome(last, point)
+        record.details = [each._replace(curve=curve) for each in record.details or ()]
+        return record
+
+    def _read_step(self, output: Any) -> float:
+        output = _pair(output)[0] if self.gradient is True else output
+        return float(self._read(output.value if isinstance(output, Outcome) else output, []))
 
     def _read_outcome(self, output: Any, point: Vector) -> Evaluations:
         """Return the record of one call that gave more than its value."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from thalweg.arrays import Indices, Mask, Matrix, Vector
 from thalweg.errors import ReturnError
+from thalweg.problems.curves import Curve
 
 
 class Layout(NamedTuple):
@@ -37,6 +38,7 @@ class Detail(NamedTuple):
     seconds: float = math.nan
     extras: Mapping[str, Any] = {}
     gradient: Vector | None = None
+    curve: Curve | None = None
 
 
 VALUE_ALONE = Layout()
@@ -51,7 +53,7 @@ class Evaluations:
         constraints: The inequalities, feasible at or under 0, and then the equalities.
         residuals: The terms of a sum of squares.
         layout: The number of columns of each kind.
-        details: Each evaluation's time, extras and gradient, if any has one.
+        details: Each evaluation's time, extras, gradient and curve, if any has one.
         slopes: The problem's own derivatives at one point, where those were asked for.
         several: The `objectives`, if there are several. `values` is then a scalarisation of them.
     """
@@ -113,7 +115,7 @@ class Evaluations:
         if not (any(self.layout) or self.details):
             return self.of(self.values[:count].copy())
         values, layout = self.values[:count].copy(), self.layout._replace(residuals=0)
-        details = self.details and [Detail(*each[:2]) for each in self.details[:count]]
+        details = self.details and [each._replace(gradient=None) for each in self.details[:count]]
         constraints, several = self.constraints[:count].copy(), self._several(slice(count))
         residuals = _no_columns(len(values))
         return Evaluations(values, constraints, residuals, layout, details, None, several)
@@ -157,13 +159,23 @@ class Evaluations:
         return [each.extras for each in self.details or [Detail()] * len(self)]
 
     @property
+    def curves(self) -> list[Curve | None]:
+        """The steps that each evaluation took, if the objective is a generator."""
+        return [each.curve for each in self.details or [Detail()] * len(self)]
+
+    @property
+    def stopped(self) -> Mask:
+        """Which trials were stopped early. From a task, their values are estimates."""
+        return np.array([bool(curve and curve.is_stopped) for curve in self.curves], dtype=bool)
+
+    @property
     def breaches(self) -> Matrix:
         """By how much each constraint is broken, in its own units."""
         return np.concatenate([np.maximum(self.inequalities, 0), np.abs(self.equalities)], axis=1)
 
     def parts(self) -> "list[Part]":
         """Return each evaluation by itself, as lightly as it can be kept."""
-        if any(self.layout) or any(each.gradient is not None for each in self.details or ()):
+        if any(self.layout) or any(d.gradient is not None or d.curve for d in self.details or ()):
             return [self[row] for row in range(len(self))]
         return list(self.values.tolist())
 

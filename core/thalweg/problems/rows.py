@@ -26,6 +26,7 @@ def trial_row(
     seconds: float,
     constraints: Mapping[str, float],
     extras: Mapping[str, Any],
+    steps: int | None = None,
 ) -> dict[str, Any]:
     """Return one evaluation as a flat dict. Several objectives come as a `value` by name."""
     return _extended(
@@ -35,6 +36,7 @@ def trial_row(
             objective_cells(value, variables) if isinstance(value, Mapping) else {"value": value},
         ),
         ("trial_", {"status": status, "seconds": seconds}),
+        ("trial_", {} if steps is None else {"steps": steps}),
         ("constraint_", constraints),
         ("extra_", extras),
     )

@@ -52,7 +52,7 @@ def slices(run: Run) -> list[Chart]:
 
 
 def _finished(run: Run) -> list[Trial]:
-    return [trial for trial in run.shown if trial.status != "pending"]
+    return [trial for trial in run.shown if trial.status not in ("pending", "stopped")]
 
 
 def _points(run: Run, x: Vector, title: str, caption: str, label: str, **details: Any) -> Points:

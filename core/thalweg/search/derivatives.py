@@ -1,5 +1,6 @@
 """Gradients and linearisations of what an algorithm minimises, from whatever the problem offers."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -132,9 +133,16 @@ class Derivatives:
         alike: bool = True,
     ) -> Matrix:
         self._has_differenced = True
-        return self._differences.jacobian(
-            lambda positions: outputs(self._gate.evaluate(positions)), x, outputs(here)[0], alike
-        )
+        # An estimate differs from a finished trial's value by far more than a small step does.
+        early = self._gate.evaluator.early
+        is_whole = early.whole and not here.stopped.item()
+        with early.suspended() if is_whole else contextlib.nullcontext():
+            return self._differences.jacobian(
+                lambda positions: outputs(self._gate.evaluate(positions)),
+                x,
+                outputs(here)[0],
+                alike,
+            )
 
     @functools.cached_property
     def _differences(self) -> Differences:

@@ -82,7 +82,8 @@ class Finalists:
         if (stop := ledger.stop) is Stop.SECONDS or not gate.terms.has_budget:
             draws = min(draws, _reserve(int(ledger.spent)))
         ledger.stop, gate.evaluator.deadline = None, math.inf
-        self.verdict = self._decide(min(draws, ledger.remaining))
+        with gate.evaluator.early.suspended():
+            self.verdict = self._decide(min(draws, ledger.remaining))
         ledger.stop = ledger.stop or stop
 
     def _watch(self, positions: Matrix, _: Matrix, evaluations: Evaluations) -> None:
