@@ -59,6 +59,9 @@ TINY_BUDGET = 4
 SMALL_BUDGET, BO_SHARE = 12, 0.6
 """Below this, and with no start from the user, `bo` gets this share to find the right basin."""
 
+KNOWN_SHARE = 0.3
+"""Known points give a local model its start, so `bo` only gets this share, to look past them."""
+
 NOISE_TEST_EVALUATIONS = 25
 """With fewer, one that repeats a point to look for noise is too large a share."""
 
@@ -92,18 +95,20 @@ def _real(p: Portfolio) -> Search:
     """Find one minimum with the fewest evaluations; then, if that may pay, look for others."""
     task = p.task
     yield from p.find_valid_point()
-    budget = p.gradients_left
-    if not (task.has_start or len(p.archive.earlier)) and task.batch == 1:
+    budget, is_informed = p.gradients_left, len(p.archive.earlier) > 2 * task.dimension
+    if not (task.has_start or is_informed) and task.batch == 1:
         p.try_points(p.central_point()[None])
     if p.can_use_bo and "gradient" not in task.offers:
-        if budget < (TINY_BUDGET / 2 if task.has_start else TINY_BUDGET):
+        if is_informed:
+            yield from p.bo(min(KNOWN_SHARE * task.remaining, p.evaluations(TINY_BUDGET)))
+        elif budget < (TINY_BUDGET / 2 if task.has_start else TINY_BUDGET):
             yield from p.bo(task.remaining)
         elif budget < SMALL_BUDGET and not task.has_start:
             if task.remaining >= NOISE_TEST_EVALUATIONS:
                 p.test_for_noise()
                 yield
             yield from p.bo(BO_SHARE * task.remaining)
-    if budget < ONE_STEP:
+    if budget < ONE_STEP and not (is_informed and p.can_use_trust_region):
         yield from p.hill_climb(p.x, p.value)
     elif not p.can_descend:
         p.test_for_noise()
