@@ -34,7 +34,7 @@ TABLES = {  # Constraints, relative noise, τ, and the targets for auto.
     "constrained": (True, 0, 1e-5, [0.82, 0.95]),
 }
 SCIPY = {  # Tolerances so tight that the budget ends the run, not the default precision.
-    "COBYQA": {"final_tr_radius": 1e-10, "maxfev": 10**6, "maxiter": 3000},
+    "COBYQA": {"final_tr_radius": 1e-10},
     "SLSQP": {"ftol": 1e-14, "maxiter": 10**6},
     "L-BFGS-B": {"ftol": 1e-15, "gtol": 1e-12},
 }
@@ -94,6 +94,8 @@ def solve(name, run):
             solver.optimize(problem.x0)
     elif name in SCIPY or name == "SciPy's default":
         given = {"method": name, "options": SCIPY[name]} if name in SCIPY else {}
+        if name == "COBYQA":  # It can circle among points that it has had, which cost nothing.
+            given["options"] = SCIPY[name] | {"maxfev": run.budget}
         bounds = bounds if np.isfinite(bounds).any() else None
         optimize.minimize(f, problem.x0, bounds=bounds, constraints=constraints, **given)
     else:

@@ -87,6 +87,9 @@ MODEL_EVALUATIONS, GRADIENT_STEPS = 150, 30
 """After so many evaluations, gradients take over from the trust region if there is budget for so
 many steps. They add a thirtieth of the time, and do better where the curvature is irregular."""
 
+ONE_STAGE = 0.9
+"""The most of what is left that goes to a stage which may be a wrong guess."""
+
 NEAR, AROUND, WIDE = 0.01, 0.08, 0.2
 """Spreads for CMA-ES, as shares of `scale`: along a kink, over the next basins, over the box."""
 
@@ -158,7 +161,7 @@ def _first_descent_by_gradients(p: Portfolio) -> Search:
     yield
     if not fits_dense_hessian(task):
         longest = p.evaluations(stopping.LONGEST_DESCENT)
-        yield from p.lbfgs(p.x, min(longest, 0.9 * task.remaining + 1) if p.goes_on else None)
+        yield from p.lbfgs(p.x, min(longest, ONE_STAGE * task.remaining + 1) if p.goes_on else None)
         if p.goes_on:
             yield from _sweep_if_separable(p)
             yield from p.cmaes(p.x, NEAR * task.scale)
@@ -190,7 +193,7 @@ def _probe_landscape(p: Portfolio) -> Search:
 
 def _sweep_if_separable(p: Portfolio) -> Search:
     if p.gradients_left > SWEEP_BUDGET and p.probe(probes.is_separable):
-        yield from p.coordinate_search(0.9 * p.task.remaining)
+        yield from p.coordinate_search(ONE_STAGE * p.task.remaining)
 
 
 def _finish_by_gradients(p: Portfolio, model: Descent | None) -> Search:
@@ -200,7 +203,7 @@ def _finish_by_gradients(p: Portfolio, model: Descent | None) -> Search:
     yield from p.quasi_newton(descent)
     if (rescaled := p.rescaled_quasi_newton(np.any)) is not None:
         yield from p.quasi_newton(rescaled)
-        descent = rescaled if len(rescaled.values) > task.dimension + 5 else descent
+        descent = rescaled if len(rescaled.values) > rescaled.memory else descent
     if descent.stationary or (model is not None and model.stationary):
         return
     if descent.resolution or len(descent.values) <= 2:
@@ -218,6 +221,9 @@ def _finish_by_gradients(p: Portfolio, model: Descent | None) -> Search:
 
 FIRST_POPULATION = 3
 """Times the default of CMA-ES. Descents already find what a small population would."""
+
+RESTART_SAMPLES = 4
+"""A run of CMA-ES starts at the mean of so few random points that each start is different."""
 
 DESCENTS_SHARE, DESCENTS_SHARE_IN_FUNNEL = 3, 0.1
 """What descents from random points may spend, for each evaluation of the last run of CMA-ES."""
@@ -253,7 +259,7 @@ def _restarts(p: Portfolio) -> Search:
         if is_local and p.is_funnel:
             yield from p.cmaes(p.x, AROUND * task.scale, size)
         else:
-            yield from p.cmaes(p.central_point(4), WIDE * task.scale, size)
+            yield from p.cmaes(p.central_point(RESTART_SAMPLES), WIDE * task.scale, size)
         share = DESCENTS_SHARE_IN_FUNNEL if p.is_funnel else DESCENTS_SHARE
         end = task.spent + share * (task.spent - before)
         yield from p.resume_quasi_newton()
@@ -305,6 +311,9 @@ FINAL_SHARE, FINAL_LEAST = 0.25, 10
 NOISY_CMAES = 100
 """From this budget on CMA-ES looks for other minima; below it, descents from random points do."""
 
+NOISY_POPULATION = 4
+"""Times the default, if affordable: a mean of more points is moved less by noise."""
+
 NOISY_GROWTH, NOISY_GENERATIONS = 3, 15
 """The population grows so whenever noise drowns its progress, while so many generations remain."""
 
@@ -343,7 +352,7 @@ def _noisy_cmaes(p: Portfolio, evaluations: float | None) -> Generator[None, Non
     end = task.spent + (math.inf if evaluations is None else evaluations)
     start, spread = p.x if task.has_start else p.central_point(), WIDE * task.scale
     size: float = default_size(task.dimension)
-    size = max(size, min(p.affordable_population(), 4 * size))
+    size = max(size, min(p.affordable_population(), NOISY_POPULATION * size))
     while task.spent < end:
         start, spread = yield from p.cmaes_in_noise(start, spread, size, end - task.spent)
         spread = spread.clip(max=WIDE * task.scale)

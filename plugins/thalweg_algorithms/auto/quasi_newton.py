@@ -12,10 +12,16 @@ from thalweg_algorithms.auto.line_search import search_line
 
 EPSILON = float(np.finfo(float).eps)
 
+DENSE, DENSE_EXACT = 200, 50
+"""The most variables for a whole Hessian: with differences, and with the user's cheap gradient."""
+
+STATIONARY = 1e-3
+"""At a smooth minimum the slope falls below this share of its recent size; at a kink it stays."""
+
 
 def fits_dense_hessian(task: Task) -> bool:
     """Whether the D³ work of a step is small beside the cost of its gradient."""
-    return int((~task.integral).sum()) <= (50 if "gradient" in task.offers else 200)
+    return int((~task.integral).sum()) <= (DENSE_EXACT if "gradient" in task.offers else DENSE)
 
 
 class QuasiNewton:
@@ -43,6 +49,7 @@ class QuasiNewton:
         self.foreseen: list[bool] = []  # For each step, whether it was about as long as Newton's.
         self.updates, self.central, self.finished = 0, False, False
         self.resolution = 0.0  # Of the latest values, if they are rounded.
+        self.memory = len(self.real) + 5  # The steps in which BFGS renews its Hessian.
         self.exact = "gradient" in task.offers
 
     def __iter__(self) -> Search:
@@ -67,8 +74,8 @@ class QuasiNewton:
     @property
     def stationary(self) -> bool:
         """Whether the slope has all but vanished, which it never does at a kink."""
-        recent = self.slopes[-len(self.real) - 5 :]
-        return self._is_precise() or (bool(recent) and recent[-1] < 1e-3 * max(recent))
+        recent = self.slopes[-self.memory :]
+        return self._is_precise() or (bool(recent) and recent[-1] < STATIONARY * max(recent))
 
     def _is_precise(self) -> bool:
         """Whether two steps in a row have gained less than the user's `tolerance`."""
