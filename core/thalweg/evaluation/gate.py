@@ -201,6 +201,8 @@ class Gate:
         # One by one, so that the history says what had been spent at each.
         for row, cost in enumerate(early.settle(evaluations).tolist()):
             self.ledger.spend(cost)
+            if math.isclose(whole := round(self.ledger.spent), self.ledger.spent, rel_tol=1e-12):
+                self.ledger.spent = whole  # Five fifths must leave room for a last trial.
             incumbent.consider(positions[row, None], points[row, None], trial := evaluations[row])
             evaluations.values[row] = trial.values.item()
         early.lead(None if incumbent.best.violation else incumbent.evaluation)
