@@ -33,7 +33,7 @@ def _own(*names: str, help: str, **details: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Your own objective", **details)
 
 
-def _for_program(*names: str, metavar: str, help: str) -> Any:
+def _for_program(*names: str, metavar: str | None = None, help: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="A program")
 
 
@@ -90,6 +90,9 @@ def command(
     limit: Annotated[
         list[str] | None, _for_program(metavar="TEXT", help="On an extra: 'stress <= 250'.")
     ] = None,
+    steps: Annotated[
+        bool, _for_program("--steps", help="It prints a value for each step; stop it early.")
+    ] = False,
     keep_failed: Annotated[
         Path | None, _for_program(metavar="DIR", help="Keep failed evaluations' folders here.")
     ] = None,
@@ -115,6 +118,7 @@ def command(
             "output": output,
             "pattern": pattern,
             "limits": limit or None,
+            "steps": steps or None,
             "keep_failed": keep_failed,
         },
         residuals=residuals,

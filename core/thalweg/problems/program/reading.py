@@ -4,10 +4,12 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from thalweg.errors import EvaluationError, InputError
 from thalweg.problems.outcome import Outcome
+
+Report: TypeAlias = float | list[float] | Outcome
 
 # Fortran writes D or Q for E, and leaves the letter out of an exponent of three digits.
 _NUMBER = re.compile(
@@ -43,7 +45,7 @@ class Reader:
             raise InputError("A program that gives residuals reports nothing to put a limit on.")
         self.settings = [pattern, residuals, *map(str, self._limits)]
 
-    def read(self, output: str, is_file: bool) -> float | list[float] | Outcome:
+    def read(self, output: str, is_file: bool) -> Report:
         """Return what the output reports, or raise an error that says what the program did."""
         named: dict[str, Any] = {}
         if self._pattern:
@@ -59,6 +61,13 @@ class Reader:
         if len(fields) == 1 and not (named or self._limits):
             return float(fields["value"])
         return self._outcome(named | fields)
+
+    def is_step(self, line: str) -> bool:
+        """Whether a line gives a value. Others are the program's own talk."""
+        if self._pattern:
+            value = _value_group(self._pattern)
+            return any(match[value] is not None for match in self._pattern.finditer(line))
+        return bool(_NUMBER.fullmatch(line)) or (line.startswith("{") and '"value"' in line)
 
     def _value(self, word: str, text: str) -> float:
         if (number := _number(word.strip(), "its value")) is not None:
@@ -87,9 +96,13 @@ class Reader:
         return Outcome(value, constraints=g, equalities=h, extras=extras)
 
 
+def _value_group(pattern: re.Pattern[str]) -> int:
+    return pattern.groupindex.get("value", min(pattern.groups, 1))
+
+
 def _groups(pattern: re.Pattern[str], output: str) -> tuple[str, dict[str, Any]]:
     """Return the value's text and the other named groups, each from its last match."""
-    value = pattern.groupindex.get("value", min(pattern.groups, 1))
+    value = _value_group(pattern)
     others = {name: group for name, group in pattern.groupindex.items() if group != value}
     last: dict[int, re.Match[str]] = {}
     for match in pattern.finditer(output):

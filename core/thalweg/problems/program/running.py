@@ -8,19 +8,19 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from thalweg.errors import EvaluationError, InputError
 from thalweg.files import make_folder
 from thalweg.problems.outcome import Outcome
-from thalweg.problems.program.reading import Reader
+from thalweg.problems.program.process import printed_lines, running
+from thalweg.problems.program.reading import Reader, Report
 from thalweg.problems.program.template import Template
-from thalweg.processes import kill_tree, remove_at_death
+from thalweg.processes import remove_at_death
 
 _SCRIPTS = (".py", ".sh", ".jl", ".r", ".m", ".js", ".pl", ".rb", ".lua")
 _SHELL_WORDS = ("|", "||", "&&", "<", ">", ">>", "2>", "2>&1")
@@ -50,6 +50,8 @@ class Program:
             the output must end with a line that is the value alone, or with a JSON object.
         limits: Constraints on what the program reports, such as "stress <= 250".
         residuals: The value is a vector of numbers, separated by spaces or commas.
+        steps: Each line of stdout that holds a value is a step, and the call returns a generator of
+            them, so that a program which has fallen behind is ended early.
         scratch: Where to make the folders; by default, with the system's temporary files.
         keep_failed: Make them here instead, and leave those of evaluations that fail or are
             killed, beside the program's stdout and stderr.
@@ -65,10 +67,17 @@ class Program:
         pattern: str | None = None,
         limits: Iterable[str] = (),
         residuals: bool = False,
+        steps: bool = False,
         scratch: str | os.PathLike[str] | None = None,
         keep_failed: str | os.PathLike[str] | None = None,
     ) -> None:
-        names = list(names)
+        self._names = names = list(names)
+        if steps and (residuals or output is not None):
+            raise InputError(
+                "Steps are single values on stdout, so they go with neither residuals nor an "
+                "output file."
+            )
+        self._steps = steps
         if "dir" in names:
             raise InputError('No variable may be called "dir": {dir} is the scratch folder.')
         self._words = _split(command)
@@ -85,33 +94,15 @@ class Program:
         self._kept = None if keep_failed is None else make_folder(Path(keep_failed)).absolute()
         self.__name__ = Path(self._words[0]).name
 
-    def __call__(self, /, **values: object) -> float | list[float] | Outcome:
+    def __call__(self, /, **values: object) -> Report | Iterator[Report]:
         # An array's own text is rounded, and cut short if it is long.
         values = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in values.items()}
-        with self._workplace() as (folder, stdout, stderr):
-            values["dir"] = folder
-            words = [self._placeholder.sub(lambda m: str(values[m[1]]), w) for w in self._words]
-            try:
-                if self._template:
-                    self._template.copy(folder, values)
-                self._execute(words, folder, stdout, stderr)
-                found = self._reader.read(self._output_text(folder, stdout), bool(self._output))
-            except EvaluationError as error:
-                message = f"{shlex.join(words)} {error}."
-                if self._kept:
-                    message += f" Its folder is kept as {folder} for a look."
-                if said := _tail(stderr, _STDERR_BYTES):
-                    message += f" Its stderr:\n{said}"
-                raise EvaluationError(message) from None
-        if self._kept and np.isfinite(found.value if isinstance(found, Outcome) else found).all():
-            shutil.rmtree(folder, ignore_errors=True)
-            for log in _logs(folder):
-                log.unlink(missing_ok=True)
-        return found
+        reports = self._reports(dict.fromkeys(self._names, "") | values)
+        return reports if self._steps else [*reports][-1]
 
     def fingerprint(self) -> str:
         """Return a checksum of the command, its template, and the local code that it names."""
-        output = [self._output.as_posix()] if self._output else []
+        output = [self._output.as_posix()] if self._output else ["steps"] * self._steps
         digest = hashlib.sha256(ascii([self._words, *self._reader.settings, *output]).encode())
         for path in self._local_code().values():
             with path.open("rb") as file:
@@ -170,13 +161,44 @@ class Program:
             remove_at_death(os.path.realpath(name))
             yield Path(name).absolute(), stdout, stderr
 
-    def _execute(self, words: list[str], folder: Path, out: IO[bytes], err: IO[bytes]) -> None:
+    def _reports(self, values: dict[str, object]) -> Iterator[Report]:
+        """Run the program, and yield what it reports. Closing the generator ends the program."""
+        found = None
+        with contextlib.suppress(GeneratorExit), self._workplace() as (folder, stdout, stderr):
+            values["dir"] = folder
+            words = [self._placeholder.sub(lambda m: str(values[m[1]]), w) for w in self._words]
+            try:
+                if self._template:
+                    self._template.copy(folder, values)
+                with self._running(words, folder, stdout, stderr) as process:
+                    for line in printed_lines(process, stdout) if self._steps else ():
+                        if self._reader.is_step(line):
+                            yield (found := self._reader.read(line, False))
+                if found is None:
+                    text = self._output_text(folder, stdout)
+                    yield (found := self._reader.read(text, bool(self._output)))
+            except EvaluationError as error:
+                message = f"{shlex.join(words)} {error}."
+                if self._kept:
+                    message += f" Its folder is kept as {folder} for a look."
+                if said := _tail(stderr, _STDERR_BYTES):
+                    message += f" Its stderr:\n{said}"
+                raise EvaluationError(message) from None
+        value: Any = found.value if isinstance(found, Outcome) else found
+        if self._kept and np.isfinite(value).all():
+            shutil.rmtree(folder, ignore_errors=True)
+            for log in _logs(folder):
+                log.unlink(missing_ok=True)
+
+    def _running(
+        self, words: list[str], folder: Path, out: IO[bytes], err: IO[bytes]
+    ) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
         if self._runs_inside:
             local = self._local_code()
             words = [str(local[i].absolute()) if i in local else w for i, w in enumerate(words)]
-        if status := _run(words, folder if self._runs_inside else None, out, err):
-            how = f"exited with status {status}" if status > 0 else f"got signal {-status}"
-            raise EvaluationError(how)
+        # Python would keep its steps to itself until it ends, since stdout is no terminal.
+        env = os.environ | {"PYTHONUNBUFFERED": "1"} if self._steps else None
+        return running(words, folder if self._runs_inside else None, env, out, err)
 
     def _output_text(self, folder: Path, stdout: IO[bytes]) -> str:
         if self._output is None:
@@ -220,30 +242,6 @@ def _within_folder(output: str | os.PathLike[str]) -> Path:
 
 def _logs(folder: Path) -> tuple[Path, Path]:
     return folder.with_suffix(".stdout"), folder.with_suffix(".stderr")
-
-
-def _run(words: list[str], cwd: Path | None, stdout: IO[bytes], stderr: IO[bytes]) -> int:
-    # A session keeps hold of descendants that lose their parent. It also shuts out Ctrl-C, which
-    # only the main thread hears of and can pass on.
-    is_main = threading.current_thread() is threading.main_thread()
-    try:
-        process = subprocess.Popen(
-            words,
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=is_main,
-        )
-    except OSError as error:
-        raise EvaluationError(f"could not start: {error.strerror}") from None
-    try:
-        remove_at_death(process.pid)
-        return process.wait()
-    except BaseException:
-        kill_tree(process.pid)
-        process.wait()
-        raise
 
 
 def _tail(file: IO[bytes], size: int) -> str:
