@@ -73,3 +73,18 @@ def test_the_mixed_space_example():
     result = example("mixed_space")["result"]
     assert result.fun < 0.02
     assert isinstance(result.x["centres"], int)
+
+
+def test_the_pipeline_example():
+    pytest.importorskip("sklearn")
+    names = example("tune_pipeline")
+    assert names["score"] > 0.9
+    assert ("C" in names["result"].x) == (names["result"].x["model"] == "svm")
+
+
+def test_the_early_stopping_example():
+    pytest.importorskip("sklearn")
+    names = example("tune_network")
+    assert names["epochs"] <= 6 * names["EPOCHS"]
+    assert names["result"].nfev > 6
+    assert names["result"].fun < 0.5
