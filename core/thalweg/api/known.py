@@ -13,7 +13,7 @@ from thalweg.journal.file import is_journal
 from thalweg.journal.trials import read_trials
 from thalweg.plugins.tables import Columns, read_columns
 from thalweg.problems.known import Known
-from thalweg.problems.rows import heading, labels, read_points
+from thalweg.problems.rows import heading, labels, read_points, spread
 from thalweg.problems.space import Space
 from thalweg.result import Result
 
@@ -28,7 +28,7 @@ def read_known(source: Any, space: Space, has_value: bool = True) -> Known:
 
     Several objectives have no `value`: they are among the other columns.
     """
-    if source is None or (table := _as_columns(source)) is None:
+    if source is None or (table := _as_columns(source, space)) is None:
         return Known.of(space)
     names = labels(space)
     value, status = heading("value", names), heading("status", names)
@@ -41,14 +41,17 @@ def read_known(source: Any, space: Space, has_value: bool = True) -> Known:
         name: spelling.get(name, spelling.get(name.casefold()))
         for name in names + [value] * has_value
     }
-    for name in (name for name, column in found.items() if column is None):
+    # A variable that is inactive in every row needs no column.
+    optional = {n for _, variable, slots in space.placed if variable.when for n in names[slots]}
+    for name in (name for name, column in found.items() if column is None and name not in optional):
         raise InputError(
             f'{table.name} has no column "{name}". {suggest(name, table.cells)}Known evaluations '
             f"need a column for each variable, and {value if has_value else 'each objective'}. "
             f"It has: {', '.join(table.cells):.300}."
         )
-    cells = {name: table.cells[column] for name, column in found.items() if column}
-    numbers = {name: table.numbers[column] for name, column in found.items() if column}
+    empty, nothing = [""] * len(table.lines), np.full(len(table.lines), np.nan)
+    cells = {name: table.cells[column] if column else empty for name, column in found.items()}
+    numbers = {name: table.numbers[column] if column else nothing for name, column in found.items()}
     points, faults = read_points(space, cells, numbers)
     statuses = [word.casefold() for word in table.cells.get(status, [""] * len(points))]
     values = np.where(np.isin(statuses, _UNFINISHED), np.nan, numbers[value] if has_value else 0.0)
@@ -68,17 +71,18 @@ def read_known(source: Any, space: Space, has_value: bool = True) -> Known:
     return Known(points[kept], values[kept], [statuses[row] for row in kept], others)
 
 
-def _as_columns(source: Any) -> Columns | None:
+def _as_columns(source: Any, space: Space) -> Columns | None:
     if isinstance(source, Result):
         return _from_rows("known", source.log.rows(with_known=True) if source.log else [])
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         return _from_rows(path.name, read_trials(path)) if is_journal(path) else read_columns(path)
     if hasattr(source, "keys"):  # Columns by name, such as a DataFrame.
-        return _from_rows("known", _rows_of({name: source[name] for name in source.keys()}))  # noqa: SIM118
+        source = _rows_of({name: source[name] for name in source.keys()})  # noqa: SIM118
     if not isinstance(source, Iterable):
         raise InputError(f"known takes a journal, a table, a Result or dicts, not {source!r:.60}.")
-    return _from_rows("known", source)
+    rows = (spread(space, row) if isinstance(row, Mapping) else row for row in source)
+    return _from_rows("known", rows)
 
 
 def _rows_of(columns: Mapping[str, Any]) -> Iterable[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.arrays import Matrix, Vector
+from thalweg.errors import InputError
 from thalweg.files import plain
 from thalweg.problems.space import Space
 
@@ -80,6 +81,21 @@ def flatten(space: Space, point: Vector) -> dict[str, Any]:
     for _, variable, slots in space.present(point):
         for index in range(slots.start, slots.stop):
             cells[space.label(index)] = variable.element(numbers[index])
+    return cells
+
+
+def spread(space: Space, row: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a row with any whole array or ordering, as `result.x` has it, in its own columns."""
+    cells = dict(row)
+    for name, variable, slots in space.placed:
+        if variable.shape is not None and isinstance(row.get(name), list | tuple | np.ndarray):
+            given = cells.pop(name)
+            elements = given if len(variable.shape) == 1 else np.array(given, dtype=object).ravel()
+            if len(elements) != variable.width:
+                raise InputError(f"{name} has {variable.width} elements, not {len(elements)}.")
+            cells.update(
+                zip(map(space.label, range(slots.start, slots.stop)), elements, strict=True)
+            )
     return cells
 
 

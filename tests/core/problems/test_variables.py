@@ -128,6 +128,18 @@ def test_a_journal_resumes_over_every_kind(tmp_path):
         thalweg.minimize(loss, EVERY_KIND | {"rate": Real(1e-4, 1, log=True)}, **settings)
 
 
+def test_every_kind_comes_back_as_known_from_trials_files_and_answers(tmp_path):
+    journal, sheet = tmp_path / "run.jsonl", tmp_path / "run.csv"
+    run = thalweg.minimize(loss, EVERY_KIND, algorithm="de", budget=12, seed=0, journal=journal)
+    thalweg.export_journal(journal, sheet)
+    assert None in {trial["depth"] for trial in run.trials}
+    for known in run.trials, journal, sheet, [{**run.x, "value": run.fun}]:
+        again = thalweg.minimize(loss, EVERY_KIND, known=known, budget=1)
+        assert again.to_dict()["x"] == run.to_dict()["x"]
+    linear = {**START, "weights": np.zeros((2, 2)), "value": 1}
+    assert thalweg.minimize(loss, EVERY_KIND, known=[linear], budget=1).x["units"] == 7
+
+
 @pytest.mark.parametrize("algorithm", ["auto", "random", "ordering"])
 def test_points_that_differ_only_in_inactive_variables_are_one(algorithm):
     space = {

@@ -158,7 +158,7 @@ class Ranks(Encoding):
 
     is_integral = True
     is_ordering = True
-    misfit = "does not complete an ordering, which holds each index once within"
+    misfit = "is out of place in an ordering that repeats an item"
 
     # Two orderings are never sorted together.
     _identity: object = attrs.field(factory=object, init=False)
