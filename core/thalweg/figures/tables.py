@@ -55,7 +55,8 @@ class Table:
 
     def split(self, letters: int, most_rows: int | None = None) -> list[Self]:
         """Cut the table into parts of at most this width and height. Each repeats the labels."""
-        widths = [max(map(len, own)) + _GAP for own in zip(self.columns, *self.rows, strict=True)]
+        lines = ("\n".join(own).split("\n") for own in zip(self.columns, *self.rows, strict=True))
+        widths = [max(map(len, own)) + _GAP for own in lines]
         room, blocks = letters + _GAP - sum(widths[: self.labels]), [[self.labels]]
         for column in range(self.labels + 1, len(widths)):
             if sum(widths[blocks[-1][0] : column + 1]) > room:

@@ -97,8 +97,8 @@ def test_short_names_are_used_only_where_they_stay_distinct():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_a_large_matrix_with_odd_names_compiles_and_fits_the_page(tmp_path):
     odd = [r"_50% $\x$ a|b", "谷 (μ+λ)", "[x]*", "#~^{}&", '«ą» "Þ"', "🙂", "<é>"]
-    rivals = {name: 1 + NOISE[0] * k for k, name in enumerate([*odd, *"abcde"])}
-    problems = [*odd, *map(str, range(55))]
+    rivals = {name: 100 * k + NOISE[0] for k, name in enumerate([*odd, *"abcde"])}
+    problems = [*odd, *map(str, range(25))]
     written(study_of(dict.fromkeys(problems, rivals)).against(odd[0]), tmp_path, "tex")
     page = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text(page + r"\input{tables/matrix}\end{document}")
@@ -111,12 +111,19 @@ def test_a_large_matrix_with_odd_names_compiles_and_fits_the_page(tmp_path):
 
 
 def test_pooled_run_lengths_count_each_problems_targets():
-    problems = {"a": bowl(optimum=0), "b": bowl(optimum=-50)}
-    study = compare(problems, Jump(0.1), runs=2, budget=10)
+    pytest.importorskip("ioh")
+    study = compare("bbob:function=1|3,dim=2", "random", runs=3, budget=10)
     costs, shares = study.plot("pooled").axes[0].lines[0].get_data()
-    # From 100 down, five to a decade: 0.02 passes 19 targets, and 50.02 passes 2.
-    assert shares[-1] == pytest.approx(100 * (19 + 2) / 2 / 51)
+    distances = [run["fun"] - thalweg.problem(run["problem"]).optimum for run in study.runs]
+    reached = np.less_equal.outer(distances, np.logspace(2, -8, 51))
+    assert 0 < shares[-1] == pytest.approx(100 * reached.mean())
     assert costs[[0, -1]] == pytest.approx([1 / 2, 10 / 2])
+
+
+def test_other_problems_pooled_targets_end_at_the_best_median():
+    problems = {"a": bowl(optimum=-500, x0=[5, 5]), "b": bowl(x0=[5, 5])}
+    study = compare(problems, {"near": Jump(1), "far": Jump(5)}, runs=1, budget=10)
+    assert [line.get_ydata()[-1] for line in study.plot("pooled").axes[0].lines] == [100, 0]
 
 
 def test_a_suite_is_pooled_by_group_and_dimension():
@@ -164,11 +171,11 @@ def test_coco_files_hold_each_run_of_each_instance(tmp_path):
     study = compare(["bbob:function=3,instance=4..5,dim=2", "sphere"], "pso", runs=2)
     study.report(tmp_path, "coco")
     study.report(tmp_path, "coco")
-    header, _, entry = (tmp_path / "coco/1-pso/bbobexp.info").read_text().splitlines()
+    header, _, entry = (tmp_path / "coco/pso/bbobexp.info").read_text().splitlines()
     file, *ends = entry.split(", ")
     assert "funcId = 3, DIM = 2" in header
     assert Counter(end.partition("|")[0] for end in ends) == {"4:60": 2, "5:60": 2}
-    blocks = (tmp_path / "coco/1-pso" / file).read_text().split("% f")[1:]
+    blocks = (tmp_path / "coco/pso" / file).read_text().split("% f")[1:]
     runs = [np.loadtxt(block.splitlines()[1:]) for block in blocks]
     assert [(run[0, 0], run[-1, 0]) for run in runs] == [(1, 60)] * 4
     assert np.median([run[-1, 2] for run in runs[:2]]) == pytest.approx(

@@ -67,13 +67,19 @@ def _subsets(problems: Sequence[ProblemResults]) -> dict[str, list[ProblemResult
 
 
 def _targets(problem: ProblemResults) -> Vector:
-    """Return COCO's targets where the optimum is known, and else some that the runs span."""
-    if problem.facts.optimum is None or not problem.samples:
+    """Return COCO's targets for BBOB, and for other problems some that their runs span.
+
+    COCO's would show nothing on CEC's composition functions, where most runs end above them all.
+    """
+    targets = COCO_TARGETS
+    if not (problem.is_bbob and problem.samples):
         found = (curves.convergence(s, problem.loss, "evaluations") for s in problem.samples)
         progress = [runs for runs in found if runs]
-        return curves.targets(progress) if progress else np.empty(0)
+        targets = curves.targets(progress) if progress else np.empty(0)
+    if problem.goal is None:
+        return targets
     # A run stops at its goal, so it has no chance at a finer target.
-    return np.unique(np.maximum(COCO_TARGETS, problem.goal or 0.0))
+    return np.unique(np.maximum(targets, problem.loss.sign * problem.goal))
 
 
 def _share(sample: Sample, problem: ProblemResults, targets: Vector, costs: Vector) -> Vector:

@@ -30,6 +30,8 @@ class ProblemResults:
         spec: The problem's spec, if it was given as one.
         family: What it shares with its variants.
         group: Its group in a suite, or nothing.
+        name: What it calls itself, which for a suite's function is its whole spec.
+        is_bbob: COCO's targets and file format apply to it.
         metrics: The problem's own measures.
         loss: The objective, or its distance from a stated optimum.
         test_loss: The loss on held-out data, if there is one.
@@ -52,6 +54,8 @@ class ProblemResults:
         self.spec: str | None = origin.get("problem")
         self.family: str = origin.get("family") or self.spec or facts.label
         self.group: str = origin.get("group", "")
+        self.name: str = origin.get("problem_name") or self.spec or ""
+        self.is_bbob = self.name.partition(":")[0] == "bbob" and facts.optimum is not None
         samples = [Sample(pair, facts, outline.settings, store) for pair in pairs]
         self.samples = [sample for sample in samples if len(sample)]
         self.absent = [sample.pair for sample in samples if not len(sample)]

@@ -54,12 +54,13 @@ def _pooled(analysis: Analysis) -> Iterator[Lines]:
     for pool in pools(analysis.problems):
         count = counted(len(pool.problems), "problem")
         sentences = [f"Run lengths: the share of targets reached, over all runs on {count}."]
-        are_known = [problem.facts.optimum is not None for problem in pool.problems]
-        if any(are_known):
+        are_bbob = [problem.is_bbob for problem in pool.problems]
+        if any(are_bbob):
             finest = max(COCO_TARGETS[-1], analysis.outline.settings.goal or 0)
-            sentences.append(f"Targets are distances from 100 to {finest:g}, five to a decade.")
-        if not all(are_known):
-            sentences.append("With no known optimum, they lead from the start to the best median.")
+            sentences.append(f"BBOB's targets run from 100 to {finest:g}, five to a decade.")
+        if not all(are_bbob):
+            whose = "Other problems'" if any(are_bbob) else "Each problem's"
+            sentences.append(f"{whose} targets lead from the start to the best algorithm's median.")
         if absent := [name for name in analysis.origins if name not in pool.shares]:
             sentences.append(f"{listed(absent)} did not run on all of them.")
         yield Lines(

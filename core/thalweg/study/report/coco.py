@@ -5,7 +5,7 @@ names a data file in which each run is a heading and then a line for each improv
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,12 +17,13 @@ from thalweg.plugins.specs import parse_spec
 from thalweg.study.analysis.results import Analysis, ProblemResults
 from thalweg.study.analysis.samples import Sample
 from thalweg.study.report import names
-from thalweg.study.report.wording import slug
 
 _HEADING = (
     "% f evaluations | g evaluations | best noise-free fitness - Fopt ({:.12e}) + sum g_i+ | "
     "measured fitness | best measured fitness or single-digit g-values | x1 | x2..."
 )
+_WORD = re.compile("[A-Za-z0-9]+")
+_LONGEST_NAME = 60  # Paths then stay within Windows' 260 characters.
 _NO_RESULT = 1e99  # The distance of a run that failed; cocopp cannot align an infinite one.
 
 
@@ -39,12 +40,10 @@ def files(analysis: Analysis) -> Iterator[tuple[str, bytes]]:
     """Yield the name and the content of each file."""
     runs: dict[str, dict[tuple[int, int], list[_Run]]] = defaultdict(lambda: defaultdict(list))
     for problem in analysis.problems:
-        for sample in problem.samples:
-            origin = sample.pair.provenance
-            spec = problem.spec or origin.get("problem_name") or ""
-            if spec.partition(":")[0] == "bbob":
-                options = parse_spec(origin.get("problem_name") or spec).options
-                function, instance = (int(str(options.get(k, 1))) for k in ("function", "instance"))
+        if problem.is_bbob:
+            options = parse_spec(problem.name).options
+            function, instance = (int(str(options.get(k, 1))) for k in ("function", "instance"))
+            for sample in problem.samples:
                 own = runs[sample.algorithm][function, problem.facts.dimension]
                 own += _runs(problem, sample, instance)
     if not runs:
@@ -52,13 +51,16 @@ def files(analysis: Analysis) -> Iterator[tuple[str, bytes]]:
             "COCO's format holds runs on bbob, and this study has none. Leave out --format coco."
         )
     short = names.algorithms(analysis.outline.algorithms)
-    for number, label in enumerate(analysis.outline.algorithms, start=1):
-        # Numbered, since two labels may have the same slug.
-        folder = f"coco/{number}-{slug(short[label])}".removesuffix("-")
+    # cocopp calls an algorithm by its folder's name, and sets that in its own LaTeX and HTML.
+    plain = {label: "-".join(_WORD.findall(name))[:_LONGEST_NAME] for label, name in short.items()}
+    uses = Counter(name.lower() for name in plain.values())
+    for number, (label, name) in enumerate(plain.items(), start=1):
+        name = name if name and uses[name.lower()] == 1 else f"{name or 'algorithm'}_{number}"
+        folder = f"coco/{name}"
         index = []
         for (function, size), own in sorted(runs[label].items()):
             stem = f"data_f{function}/bbobexp_f{function}_DIM{size}"
-            index += _entry(short[label], function, size, f"{stem}.dat", own)
+            index += _entry(name, function, size, f"{stem}.dat", own)
             # COCO logs by target and by time. Every improvement is a superset of both.
             yield from ((f"{folder}/{stem}.{kind}", _data(own)) for kind in ("dat", "tdat"))
         if index:
@@ -80,9 +82,7 @@ def _runs(problem: ProblemResults, sample: Sample, instance: int) -> Iterator[_R
         yield _Run(instance, problem.facts.optimum or 0.0, evaluations, distances)
 
 
-def _entry(algorithm: str, function: int, size: int, file: str, runs: Sequence[_Run]) -> list[str]:
-    # The name is read as a Python literal, and then set in cocopp's own LaTeX and HTML.
-    name = re.sub(r"[^A-Za-z0-9.+:=-]+", " ", algorithm).strip() or "algorithm"
+def _entry(name: str, function: int, size: int, file: str, runs: Sequence[_Run]) -> list[str]:
     ends = (f"{r.instance}:{r.evaluations[-1]:.0f}|{r.distances[-1]:.1e}" for r in runs)
     return [
         f"suite = 'bbob', funcId = {function}, DIM = {size}, Precision = 1.000e-08, "
