@@ -54,7 +54,9 @@ class _Look(NamedTuple):
 
 def draw(chart: Chart, names: Sequence[str]) -> Figure:
     """Draw a chart. A series's place in `names` fixes its look, here and in other charts."""
-    looks, names = {}, list(dict.fromkeys([*names, *getattr(chart, "series", ())]))
+    if not set(own := getattr(chart, "series", ())) <= set(names):
+        names = list(own)  # Its series are of another kind, which no other chart has.
+    looks = {}
     for place, name in enumerate(names):
         lap, colour = divmod(place, len(_COLOURS))
         marker, dashes = _MARKERS[place % len(_MARKERS)], _DASHES[lap % len(_DASHES)]
