@@ -12,7 +12,7 @@ from thalweg.study.report import names
 from thalweg.study.report.wording import (
     NOTHING,
     counted,
-    digits_for,
+    digits_among,
     figure,
     grouped,
     libraries,
@@ -51,7 +51,7 @@ def matrix_table(analysis: Analysis, *, is_short: bool = True) -> Table:
     table.add("problem", [*rows.values(), *footer])
     if is_mixed:
         table.add("measure", [problem.measure.title for problem in problems] + [""] * len(footer))
-    digits = [digits_for(problem, problem.measure) for problem in problems]
+    digits = [digits_among(cell.mean for cell in row.values()) for row in matrix.cells.values()]
     for name in algorithms:
         cells = [matrix.cells[label].get(name) for label in labels]
         shown = [_cell(*row, name) for row in zip(problems, digits, cells, strict=True)]

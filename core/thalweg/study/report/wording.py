@@ -48,11 +48,16 @@ def libraries(origins: Mapping[str, Mapping[str, Any]]) -> list[str]:
 
 
 def digits_for(problem: ProblemResults, measure: Measure) -> int:
+    """Return the significant digits for a problem's medians."""
+    return digits_among(sample.median(measure) for sample in problem.samples)
+
+
+def digits_among(values: Iterable[float]) -> int:
     """Return three significant digits, or more where a common offset would hide differences."""
-    medians = [m for sample in problem.samples if math.isfinite(m := sample.median(measure))]
-    if not medians or not 0 < (span := max(medians) - min(medians)) < math.inf:
-        return 3 if len(medians) > 1 else 4
-    return min(3 + max(0, int(math.log10(max(map(abs, medians)) / span))), _MOST_DIGITS)
+    finite = list(filter(math.isfinite, values))
+    if not finite or not 0 < (span := max(finite) - min(finite)) < math.inf:
+        return 3 if len(finite) > 1 else 4
+    return min(3 + max(0, int(math.log10(max(map(abs, finite)) / span))), _MOST_DIGITS)
 
 
 def figure(value: float, measure: Measure, digits: int = 3) -> str:
