@@ -126,7 +126,7 @@ SOLVERS = {
         for size in (20, 100)
     },
     "nsga2": (by_thalweg("nsga2"), {2000: 3, 20_000: 1}),
-    "auto": (by_thalweg("auto"), {100: 3, 500: 2, 20_000: 1}),
+    "auto": (by_thalweg("auto"), {100: 2, 500: 1, 20_000: 1}),
 }
 
 

@@ -62,5 +62,5 @@ def polynomial_steps(place: Vector, u: Vector, eta: float) -> Vector:
     """Return steps from places in the unit interval, for uniform numbers `u`."""
     is_down = u < 0.5
     room, tail = np.where(is_down, place, 1 - place), 2 * np.minimum(u, 1 - u)
-    length = 1 - (tail + (1 - tail) * (1 - room) ** (eta + 1)) ** (1 / (eta + 1))
-    return np.where(is_down, -length, length)
+    length: Vector = 1 - (tail + (1 - tail) * (1 - room) ** (eta + 1)) ** (1 / (eta + 1))
+    return np.asarray(np.where(is_down, -length, length))

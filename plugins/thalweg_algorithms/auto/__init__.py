@@ -20,8 +20,13 @@ class Auto:
     """
 
     handles_constraints: ClassVar[bool] = True
+    handles_objectives: ClassVar[bool] = True
 
     def search(self, task: thalweg.Task, x0: thalweg.Vector) -> thalweg.Search:
+        if task.objectives > 1:
+            from thalweg_algorithms import frontier  # It loads SciPy, which takes a while.
+
+            return frontier.search(task, x0, self)
         return plan.search(task, x0)
 
 
