@@ -77,6 +77,11 @@ def needs_of(algorithm: object) -> list[str]:
     return [needs] if isinstance(needs, str) else sorted(needs)
 
 
+def handles_objectives(algorithm: object) -> bool:
+    """Return whether an algorithm takes several objectives as they are."""
+    return bool(getattr(algorithm, "handles_objectives", "objectives" in needs_of(algorithm)))
+
+
 def check_fit(algorithm: object, problem: Problem) -> None:
     """Raise `Mismatch` if the algorithm needs something that the problem does not offer."""
     if need := unmet_need(algorithm, problem):

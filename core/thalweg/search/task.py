@@ -18,7 +18,7 @@ from thalweg.numerics.linearization import Linearization
 from thalweg.problems.evaluations import Evaluations
 from thalweg.problems.space import Box
 from thalweg.result import Stop
-from thalweg.search.algorithms import check_fit
+from thalweg.search.algorithms import check_fit, handles_objectives
 from thalweg.search.merit import Handling, Merit
 from thalweg.search.noise import Finalists
 from thalweg.search.oversight import Oversight
@@ -348,7 +348,7 @@ class Task:
         """Drive another algorithm with no limit of its own, so that its divergence is yours."""
         steps_from = functools.partial(self._iterate, algorithm)
         if self.objectives > 1:
-            if getattr(algorithm, "handles_objectives", False):
+            if handles_objectives(algorithm):
                 return steps_from(x0)
             assert isinstance(self._gate, FrontGate)
             return sweep(

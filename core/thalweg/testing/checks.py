@@ -6,6 +6,7 @@ A check's docstring is what a report says when it passes.
 import contextlib
 import io
 import itertools
+import math
 import pickle
 import random
 import statistics
@@ -15,7 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
+from thalweg.arrays import Vector
 from thalweg.evaluation.recheck import global_generators_kept
+from thalweg.numerics.fronts import hypervolume
+from thalweg.problems.outcome import Outcome
 from thalweg.result import Stop
 from thalweg.testing.landscapes import Landscape, Shape, off_centre
 from thalweg.testing.subject import Fault, Subject
@@ -158,6 +162,35 @@ def centre_bias(subject: Subject) -> float:
     return ratio
 
 
+def several_objectives(subject: Subject) -> float:
+    """Its front misses {figure:.2g} times the hypervolume that random search's does."""
+    a, b = off_centre(4), -off_centre(4) / 2
+    reach = float((a - b) @ (a - b))
+
+    def bowls(x: Vector) -> tuple[float, float]:
+        return float((x - a) @ (x - a)), 1e9 * float((x - b) @ (x - b))
+
+    def awkward(x: Vector) -> Outcome:
+        third = math.nan if x[0] > 0.5 else x[1]
+        return Outcome((*bowls(x), third), constraints=[x[2]])
+
+    for budget in (1, 3, 40):
+        setting = f"three objectives, a constraint, NaN and a budget of {budget}"
+        if subject.front(setting, awkward, budget, x0=[0.9, 0, 0, 0]).stop == Stop.DIVERGED:
+            raise Fault("it asked for a point that is not finite. Look for 0/0 and inf − inf.")
+    # The front of two bowls is √f₁ + √f₂ = √reach, which encloses 5/6 of its box.
+    corner, budget = np.array([reach, 1e9 * reach]), 6000
+    samples = np.array([bowls(x) for x in np.random.default_rng(0).uniform(-1, 1, (budget, 4))])
+    found = subject.front("two objectives in very different units", bowls, budget)
+    own, usual = (5 / 6 - hypervolume(f, corner) / corner.prod() for f in (found.fun, samples))
+    if not (ratio := float(own / usual)) < 0.5:
+        complaint = (
+            f"its front misses {ratio:.2g} times what random search's does; half is the most."
+        )
+        raise Fault(complaint, ratio)
+    return ratio
+
+
 def _bias(subject: Subject, runs: int) -> float:
     """Kudela's measure (arXiv:2301.01984), on smaller functions and budgets."""
     shapes: tuple[Shape, ...] = ("bowl", "valley", "ripples")
@@ -188,6 +221,7 @@ CHECKS: dict[str, Callable[[Subject], float | None]] = {
         no_spinning,
         beats_random,
         centre_bias,
+        several_objectives,
     )
 }
 """Every check by its name, in the order in which they run."""

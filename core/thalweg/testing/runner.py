@@ -10,7 +10,7 @@ from pathlib import Path
 
 from thalweg.api import lookup
 from thalweg.errors import InputError, ReplayWarning, describe_error, suggest
-from thalweg.search.algorithms import algorithm_name
+from thalweg.search.algorithms import algorithm_name, handles_objectives
 from thalweg.testing.checks import CHECKS
 from thalweg.testing.report import ConformanceError, Finding, Report
 from thalweg.testing.subject import Fault, Subject
@@ -46,6 +46,8 @@ def run_checks(
             raise InputError(
                 f'There is no check "{name}". {suggest(name, CHECKS)}Checks: {", ".join(CHECKS)}.'
             )
+    if only is CHECKS and not handles_objectives(subject.algorithm):
+        names.remove("several-objectives")  # It would check only the core's sweep.
     for position, name in enumerate(names):
         if name in skipped:
             yield Finding(name, "skipped", skipped[name])

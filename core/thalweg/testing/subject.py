@@ -2,16 +2,19 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
+from thalweg.api.fronts import pareto
 from thalweg.api.run import minimize
 from thalweg.arrays import Matrix, Vector
+from thalweg.front import Front
 from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
+from thalweg.search.algorithms import needs_of
 from thalweg.search.task import Algorithm
 from thalweg.testing.landscapes import Landscape
 from thalweg.testing.rows import RowProblem
@@ -75,11 +78,26 @@ class Subject:
             x0 = np.random.default_rng([seed, 1]).uniform(*np.transpose(bounds))
         visited: list[Matrix] = []
         problem = self._problem(landscape, bounds, visited)
-        result = minimize(
-            problem, x0=x0, algorithm=self.algorithm, budget=budget, seed=seed, **keywords
-        )
+        keywords |= {"x0": x0, "algorithm": self.algorithm, "budget": budget, "seed": seed}
+        if "objectives" in needs_of(self.algorithm):
+            result = _as_front(problem, keywords)
+        else:
+            result = minimize(problem, **keywords)
         errors = attrs.evolve(landscape, offset=0).values(np.array([x0, result.x]))
         return Trial(result, np.vstack(visited), *errors.tolist())
+
+    def front(
+        self, setting: str, f: Callable[[Vector], Any], budget: int, **keywords: Any
+    ) -> Front:
+        """Find the front of a function of four variables in [−1, 1]."""
+
+        def recorded(x: Vector) -> Any:
+            self.last_active = time.monotonic()
+            return f(x)
+
+        self.setting, self.last_active = setting, time.monotonic()
+        box = [(-1, 1)] * 4
+        return pareto(recorded, box, algorithm=self.algorithm, budget=budget, seed=0, **keywords)
 
     def _problem(
         self, landscape: Landscape, bounds: Sequence[tuple[float, float]], visited: list[Matrix]
@@ -105,3 +123,12 @@ class Subject:
             residuals=True,
             jacobian=lambda x: np.vstack((landscape.jacobian(record(x)), np.zeros_like(x))),
         )
+
+
+def _as_front(problem: Problem, keywords: dict[str, Any]) -> Result:
+    """Pose one objective twice, for an algorithm that needs several. The front is its best."""
+    keywords.pop("goal", None)
+    front = pareto(
+        lambda X: (f := problem.f(X), 2 * f), problem.bounds, vectorized=True, **keywords
+    )
+    return attrs.evolve(front, x=front.x[0] if len(front) else keywords["x0"])

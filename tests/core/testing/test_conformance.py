@@ -140,6 +140,15 @@ class GreyWolves:
             yield
 
 
+class IgnoresAnObjective:
+    needs = ("objectives",)
+
+    def search(self, task, x0):
+        while True:
+            task.evaluate(task.clip(task.best.x + 0.03 * task.rng.normal(size=(200, len(x0)))))
+            yield
+
+
 FAULTY = [
     ("repeatable", Unseeded, "they differ"),
     ("global-state", SeedsNumpy, "task.rng"),
@@ -156,6 +165,7 @@ FAULTY = [
     ("beats-random", OnlySamples, "random search"),
     ("centre-bias", ShrinksToTheOrigin, "off the centre"),
     ("centre-bias", GreyWolves, "off the centre"),
+    ("several-objectives", IgnoresAnObjective, "front misses"),
 ]
 
 
@@ -176,6 +186,10 @@ def test_sound_algorithm_passes_with_no_bias(algorithm):
 def test_check_catches_its_fault(check, algorithm, complaint):
     with pytest.raises(ConformanceError, match=f"{check}: .*{complaint}"):
         check_algorithm(algorithm, only=[check])
+
+
+def test_algorithm_that_needs_several_objectives_is_checked():
+    assert check_algorithm(IgnoresAnObjective, only=["bounds", "nan-regions", "replay"]).passed
 
 
 def test_every_check_has_a_faulty_algorithm():
@@ -200,6 +214,8 @@ def test_endless_loop_is_caught_and_ended():
     threads = []
 
     class Loops:
+        handles_objectives = True
+
         def search(self, task, x0):
             threads.append(threading.current_thread())
             while True:
