@@ -14,7 +14,7 @@ COSTS = {"evaluations": "spent", "iterations": "nit", "time": "seconds"}
 # A result's fields and a table's headings name measures too.
 _ALIASES = {field: name for name, field in COSTS.items()}
 _ALIASES |= {"evals": "evaluations", "iters": "iterations"}
-_ALIASES |= dict.fromkeys(["fun", "distance", "value", "objective"], "loss")
+_ALIASES |= dict.fromkeys(["fun", "distance", "value", "objective", "hypervolume"], "loss")
 
 
 @functools.cache

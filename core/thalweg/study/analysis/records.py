@@ -18,8 +18,11 @@ def runs(analysis: Analysis) -> list[Record]:
     """Return each run: its problem, algorithm and number, then the fields of its result."""
     return [
         {"problem": sample.pair.problem, "algorithm": sample.algorithm, "run": run, **result}
+        | ({"hypervolume": loss if run in sample.fronts else None} if sample.fronts else {})
         for sample in analysis.samples
-        for run, result in sample.documents("result")
+        for (run, result), loss in zip(
+            sample.documents("result"), sample.column("loss").tolist(), strict=False
+        )
     ]
 
 
@@ -83,6 +86,8 @@ def flatten(record: Record) -> Record:
     A metric never takes the place of a field with the same name.
     """
     flat = {key: value for key, value in record.items() if key != "metrics"}
+    if isinstance(flat.get("fun"), list):  # A front, for which its hypervolume stands.
+        flat["fun"] = None
     for name, value in record.get("metrics", {}).items():
         lifted = _named(name, value) if isinstance(value, Mapping) else {name: value}
         flat = flat | lifted | flat

@@ -9,7 +9,7 @@ import numpy as np
 
 from thalweg.problems.measure import Measure
 from thalweg.study import measures
-from thalweg.study.analysis import statistics
+from thalweg.study.analysis import hypervolume, statistics
 from thalweg.study.analysis.ranking import OverallRanking, ProblemRanking, Ranking
 from thalweg.study.analysis.samples import Sample
 from thalweg.study.measures import COSTS
@@ -34,6 +34,7 @@ class ProblemResults:
         is_bbob: COCO's targets and file format apply to it.
         metrics: The problem's own measures.
         loss: The objective, or its distance from a stated optimum.
+        reference: With several objectives, whose loss is the hypervolume, its reference point.
         test_loss: The loss on held-out data, if there is one.
         training_loss: The loss to show beside it. It is `loss`, unless that is in other units or
             belongs to another model than the one that was tested.
@@ -62,6 +63,8 @@ class ProblemResults:
         names = dict.fromkeys(name for sample in samples for name in sample.metrics)
         self.metrics = measures.describe(names, outline.measures.get(facts.label, ()))
 
+        has_fronts = any(sample.fronts for sample in samples)
+        self.reference = hypervolume.score(self.samples) if has_fronts else None
         self.loss = self.training_loss = self._loss()
         test, training = (measures.loss_on(data, self.metrics) for data in ("test", "training"))
         self.test_loss = test and attrs.evolve(test, title="test loss")
@@ -110,6 +113,8 @@ class ProblemResults:
 
     def _loss(self) -> Measure:
         """Return the objective as a measure, titled by what it is on this problem."""
+        if self.reference is not None:
+            return Measure("loss", maximize=True, precision=_PRECISION, title="hypervolume")
         loss = Measure("loss", precision=self._precision())
         if self.facts.optimum is not None:
             return attrs.evolve(loss, title="distance")

@@ -25,6 +25,7 @@ class Sample:
         errors: The message of each failure, with how often it came.
         handling: How the core handled constraints, where the algorithm did not.
         metrics: The names of the problem's own figures.
+        fronts: With several objectives, the minimised front of each run that did not fail.
     """
 
     def __init__(self, pair: Pair, facts: ProblemFacts, settings: Settings, store: Store) -> None:
@@ -32,6 +33,7 @@ class Sample:
         self.goal, self._store, self._planned = settings.goal, store, settings.runs
         self.errors: Counter[str] = Counter()
         self.handling: str | None = None
+        self.fronts: dict[int, Matrix] = {}
         # Only the numbers are kept of each result, since a study may have millions.
         stops: dict[int, str] = {}
         self._columns: defaultdict[str, dict[int, float]] = defaultdict(dict)
@@ -39,6 +41,8 @@ class Sample:
             stops[run] = "failed" if result["failed"] else result["stop"]
             self.errors.update([result["message"]] if result["failed"] else [])
             self.handling = result.get("handling") or self.handling
+            if isinstance(result["fun"], list) and not result["failed"]:
+                self.fronts[run] = np.where(result["maximize"], -1, 1) * np.array(result["fun"])
             costs = {name: result[field] for name, field in COSTS.items()}
             for name, value in {**result["metrics"], **costs, "loss": result["fun"]}.items():
                 if isinstance(value, int | float):
@@ -59,6 +63,10 @@ class Sample:
         """Return a figure as it was stored, with NaN where a run has none."""
         stored = self._columns.get(name, {})
         return np.array([stored.get(run) for run in self.runs.tolist()], dtype=float)
+
+    def set_losses(self, by_run: dict[int, float]) -> None:
+        """Take the figure that stands for each run's front, which only all runs together decide."""
+        self._columns["loss"] = by_run
 
     def histories(self, most: float = math.inf) -> list[Matrix]:
         """Return the improvements of the first runs that did not fail; see `Store.histories`."""

@@ -60,7 +60,7 @@ class Opening(Driver):
         if incumbent.evaluation is not None:
             batches.append((incumbent.point[None], incumbent.evaluation))
         evaluations = (
-            (point, attrs.evolve(found[row], values=problem.sign * found[row].values))
+            (point, _as_returned(found[row], problem))
             for points, found in batches
             for row, point in enumerate(points)
         )
@@ -83,6 +83,13 @@ class Opening(Driver):
         return Stop.CALLBACK if self._alone else None
 
 
+def _as_returned(found: Evaluations, problem: Problem) -> Evaluations:
+    """Put the user's signs back."""
+    if problem.objectives is not None and (names := found.layout.objectives):
+        return attrs.evolve(found, several=found.objectives * problem.objectives.signs(names))
+    return attrs.evolve(found, values=problem.sign * found.values)
+
+
 def read_record(text: str) -> tuple[Witnesses | None, list[float] | None]:
     """Return the witnesses and the trace of `Opening.record`."""
     record: dict[str, Any] = json.loads(text)
@@ -92,7 +99,7 @@ def read_record(text: str) -> tuple[Witnesses | None, list[float] | None]:
     evidence = Witnesses(
         np.array(points),
         np.array(rows),
-        Layout(*(tuple(part) if isinstance(part, list) else part for part in layout)),
+        Layout._make(tuple(part) if isinstance(part, list) else part for part in layout),
         np.array(scale),
         has_failures,
     )

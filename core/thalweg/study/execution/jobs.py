@@ -17,6 +17,8 @@ from thalweg.evaluation.ledger import Ledger
 from thalweg.evaluation.recheck import recheck
 from thalweg.evaluation.settings import Settings as RunSettings
 from thalweg.files import to_json
+from thalweg.front import Front
+from thalweg.numerics import fronts
 from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
 from thalweg.search.driver import Driver
@@ -28,6 +30,7 @@ from thalweg.study.plan.trial import Trial
 from thalweg.study.store import Row
 
 _LONGEST_MESSAGE = 1000  # An error may quote a whole array, and is stored with every run.
+_MOST_MEMBERS = 1000  # Of a front, evenly spread, to store and to be scored by.
 _RERUNS = 3  # That must agree with each other, before a difference is not put down to noise.
 
 
@@ -138,14 +141,18 @@ def _encode(result: Result) -> Row:
     A run has failed if it ended in an error, or has no valid and feasible point. The history
     keeps only feasible points, since no other would count as the answer.
     """
-    fields = result.fields()
+    fields, x = result.fields(), result.x
     for name in ("x", "history", "model", "covariance"):
         del fields[name]
     fields["message"] = result.message[:_LONGEST_MESSAGE]
-    is_valid = math.isfinite(result.fun) and result.feasible
+    if isinstance(result, Front):
+        kept = fronts.thin(result.fun, _MOST_MEMBERS).tolist()
+        fields["fun"], x = result.fun[kept], [x[row] for row in kept]
+        del fields["rows"], fields["constraints"], fields["extras"]
+    is_valid = np.size(result.fun) > 0 and np.isfinite(result.fun).all() and result.feasible
     fields["failed"] = result.stop is Stop.ERROR or not is_valid
     history = [step[:3] for step in result.history if not step.violation]
-    return Row(to_json(fields), _versions(), np.array(history, "<f8").tobytes(), to_json(result.x))
+    return Row(to_json(fields), _versions(), np.array(history, "<f8").tobytes(), to_json(x))
 
 
 @functools.cache

@@ -9,6 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from thalweg.checksum.fingerprint import fingerprint, is_plain
 from thalweg.files import plain
 from thalweg.options import describe_options
@@ -44,6 +46,7 @@ def describe_problem(problem: Problem) -> dict[str, Any]:
     """Return a checksum of a problem's source, data and variables."""
     facts = [problem.name, problem.space.describe(), problem.x0, problem.optimum, problem.diff_step]
     facts += [problem.maximize, problem.noisy, problem.residuals, problem.vectorized]
+    facts += [attrs.astuple(problem.objectives)] if problem.objectives else []
     return {
         "data_checksum": _checksum(
             lambda: [problem.fingerprint(), package_checksums(problem), facts]

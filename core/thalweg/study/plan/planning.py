@@ -162,6 +162,8 @@ def _check_size(settings: Settings, pairs: int) -> None:
 def _check(settings: Settings, problems: dict[str, Problem]) -> None:
     """Refuse settings that do not suit these problems."""
     for label, problem in problems.items():
+        if problem.objectives is not None and settings.goal is not None:
+            raise InputError(f"A goal is for one objective, and {label} has several.")
         if problem.optimum is not None and (settings.goal or 0) < 0:
             raise InputError(
                 f"The optimum of {label} is known, so the goal is a distance from it, and cannot "

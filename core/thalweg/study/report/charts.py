@@ -89,6 +89,8 @@ def _sweeps(analysis: Analysis) -> Iterator[Lines]:
 
 def _problem_charts(problem: ProblemResults) -> Iterator[Lines | Boxes]:
     if not (by_evaluations := _convergence(problem, "evaluations")):
+        # A front is scored only at the end of its run.
+        yield from _boxes(problem, problem.loss.title) if problem.reference else ()
         return
     loss = problem.loss.title + ("" if problem.facts.optimum is None else " from the optimum")
     for kind, cost, runs in (
@@ -101,13 +103,17 @@ def _problem_charts(problem: ProblemResults) -> Iterator[Lines | Boxes]:
             lines[name] = Line(costs, quartiles[0], quartiles[1:])
         caption = f"Convergence against {cost}: the median and the middle half of the runs."
         yield Lines(kind, problem.label, caption, cost, lines, loss)
+    yield from _boxes(problem, loss)
+    yield _run_lengths(problem, by_evaluations)
+
+
+def _boxes(problem: ProblemResults, loss: str) -> Iterator[Boxes]:
     for measure in dict.fromkeys([problem.loss, problem.measure]):
         is_loss = measure == problem.loss
         kind, title = ("box", loss) if is_loss else (f"box-{slug(measure.name)}", measure.title)
         values = {sample.algorithm: sample.values(measure) for sample in problem.best_first}
         caption = f"Final {title}: median, quartiles and range of the runs that did not fail."
         yield Boxes(kind, problem.label, caption, title, values)
-    yield _run_lengths(problem, by_evaluations)
 
 
 def _convergence(problem: ProblemResults, cost: str) -> dict[str, curves.Curves]:

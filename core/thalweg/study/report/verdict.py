@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from thalweg.study.analysis import hypervolume
 from thalweg.study.analysis.ranking import OverallRanking, ProblemRanking, Ranking
 from thalweg.study.analysis.results import Analysis, ProblemResults
 from thalweg.study.measures import COSTS
@@ -57,6 +58,8 @@ def _on_problem(problem: ProblemResults) -> list[str]:
             f"The stated optimum, {problem.facts.optimum:.10g}, was beaten by "
             f"{listed(list(beaten_by))}, by up to {max(beaten_by.values()):.3g}."
         )
+    if problem.reference is not None:
+        sentences.append(hypervolume.NOTE.format(problem.reference))
     handled = grouped((sample.algorithm, sample.handling) for sample in samples)
     return sentences + [f"{who} ran with Thalweg's constraint handling: {h}." for who, h in handled]
 
