@@ -1,7 +1,7 @@
 """What a run with several objectives reports."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -12,6 +12,9 @@ from thalweg.errors import InputError
 from thalweg.files import write_csv
 from thalweg.numerics import fronts
 from thalweg.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -78,6 +81,23 @@ class Front(Result):
                 f"{reference!r:.60}."
             )
         return fronts.hypervolume(self._minimised, self._signs * point)
+
+    def plot(self) -> "Figure":
+        """Draw a scatter of two objectives, or parallel coordinates of more.
+
+        The figure shows in a notebook, and has `savefig`.
+        """
+        from thalweg.figures.drawing import draw
+        from thalweg.figures.fronts import SERIES, front_chart
+
+        if (knee := self.knee) is None:
+            raise InputError(f"The front is empty, so there is nothing to draw. {self.message}")
+        feasible = (
+            trial for trial in self.trials if trial.get("trial_status", trial["status"]) == "ok"
+        )
+        cells = [[t.get(f"objective_{n}", t.get(n)) for n in self.names] for t in feasible]
+        others = np.array(cells, dtype=float).reshape(-1, len(self.names))
+        return draw(front_chart(self.names, self.maximize, self.fun, knee, others), SERIES)
 
     def to_csv(self, target: str | os.PathLike[str] | Any) -> None:
         """Write `rows` to a file or a stream."""

@@ -15,6 +15,7 @@ from thalweg.plugins import registry
 _CORE_COMMANDS = (
     "compare",
     "minimize",
+    "pareto",
     "fit",
     "suggest",
     "record",

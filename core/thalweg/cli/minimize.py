@@ -6,7 +6,7 @@ import re
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,11 +18,13 @@ from thalweg.api.fitting.plan import Method
 from thalweg.api.fitting.procedure import fit
 from thalweg.checksum import source
 from thalweg.cli.objective import Objective
-from thalweg.cli.outcome import show_result, warnings_as_notes
+from thalweg.cli.outcome import show_front, show_result, warnings_as_notes
 from thalweg.cli.settings import with_settings
 from thalweg.errors import InputError, ThalwegError, describe_error
 from thalweg.evaluation.settings import Settings
 from thalweg.files import check_output
+from thalweg.front import Front
+from thalweg.problems.problem import Problem
 from thalweg.result import Result, Stop
 
 # A journal's opening, or as much of it as was written before a kill.
@@ -106,28 +108,24 @@ def command(
       thalweg minimize model.py:loss --var rate=1e-5:1:log --var n=1:8:int
       thalweg minimize --command './sim {x}' --var x=-5:5 --journal sim.jsonl
     """
-    objective = Objective(
-        target=target,
-        command=program,
-        variables=var or [],
-        bounds=bounds or [],
-        dim=dim,
-        x0=x0 or [],
-        program_options={
-            "template": template,
-            "output": output,
-            "pattern": pattern,
-            "limits": limit or None,
-            "steps": steps or None,
-            "keep_failed": keep_failed,
-        },
-        residuals=residuals,
-        gradient=gradient,
-        vectorized=vectorized,
-        constraints=constraint or [],
-        noisy=noisy,
-        maximize=maximize,
-    )
+    flags = dict(locals())
+    del flags["settings"]
+    objective, rest = Objective.of(flags)
+    carry_out(objective, lambda _: None, lambda _: None, **rest, **settings)
+
+
+def carry_out(
+    objective: Objective,
+    check: Callable[[Problem], None],
+    keep: Callable[[Any], None],
+    *,
+    algorithm: str | None,
+    as_json: bool,
+    force: bool,
+    **settings: Any,
+) -> None:
+    """Make the run and show it. `check` may refuse it first, and `keep` gets any result."""
+    template, keep_failed = (objective.program_options[key] for key in ("template", "keep_failed"))
     for written in filter(None, [settings["journal"], keep_failed]):
         if template and Path(written).resolve().is_relative_to(template.resolve()):
             raise InputError(f"{written} would become part of the template. Put it elsewhere.")
@@ -138,6 +136,7 @@ def command(
         algorithm = algorithm or ("lm" if problem.residuals else "auto")
         chosen = thalweg.algorithm(algorithm)
         thalweg.check_fit(chosen, problem)
+        check(problem)
         settings["progress"] = sys.stderr.isatty()
         Settings(**settings)  # Checked before the note, so that an error stands alone.
         if (journal := settings["journal"]) and check_output(journal, _JOURNAL, force=force):
@@ -150,15 +149,21 @@ def command(
         try:
             if problem.residuals:
                 result = fit(problem, Method(chosen), settings)
+            elif objective.objectives:
+                result = thalweg.pareto(problem, algorithm=chosen, **settings)
             else:
                 result = thalweg.minimize(problem, algorithm=chosen, **settings)
         except BaseException as error:
             if not isinstance(partial := getattr(error, "result", None), Result):
                 raise
             result, failure = partial, error
-    if failure is None or result.history or (as_json and not isinstance(failure, InputError)):
+    keep(result)
+    has_answer = len(result) if isinstance(result, Front) else result.history
+    if failure is None or has_answer or (as_json and not isinstance(failure, InputError)):
         if as_json:
             terminal.print_json(result.to_dict())
+        elif isinstance(result, Front):
+            show_front(result, problem)
         else:
             show_result(result, problem)
     if result.stop is Stop.INTERRUPTED:

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from thalweg.api import lookup
+from thalweg.api.fronts import with_objectives
 from thalweg.cli.variables import parse_range, parse_start, parse_variables
 from thalweg.errors import InputError
 from thalweg.plugins.specs import parse_spec
@@ -35,7 +36,29 @@ class Objective:
     vectorized: bool
     constraints: list[str]
     noisy: bool
-    maximize: bool
+    maximize: Any
+    objectives: Any
+    """For a front: their names, or True."""
+
+    @classmethod
+    def of(cls, flags: dict[str, Any]) -> tuple["Objective", dict[str, Any]]:
+        """Take its flags from among a command's, and return the others too."""
+        rest = dict(flags)
+        take = rest.pop
+        same = ("target", "dim", "residuals", "gradient", "vectorized", "noisy", "maximize")
+        for_program = {key: take(key) for key in ("template", "output", "pattern", "keep_failed")}
+        objective = cls(
+            command=take("program"),
+            variables=take("var") or [],
+            bounds=take("bounds") or [],
+            x0=take("x0") or [],
+            constraints=take("constraint") or [],
+            program_options=for_program
+            | {"limits": take("limit") or None, "steps": take("steps") or None},
+            objectives=take("objectives", None),
+            **{name: take(name) for name in same},
+        )
+        return objective, rest
 
     def build(self) -> Problem:
         """Return the problem."""
@@ -43,6 +66,9 @@ class Objective:
         constraints = [_load_function(reference) for reference in self.constraints]
         for reference, function in zip(self.constraints, constraints, strict=True):
             _check_signature(reference, function, problem.space)
+        if self.objectives:
+            names = None if self.objectives is True else self.objectives
+            return with_objectives(problem.amended(x0, constraints), names, self.maximize)
         return problem.amended(x0, constraints, self.noisy, self.maximize)
 
     def _base(self) -> tuple[Problem, Any]:
@@ -56,6 +82,7 @@ class Objective:
         if self.command is not None:
             if not isinstance(bounds, dict):
                 raise InputError("A --command needs variables, such as --var x=-5:5.")
+            given["objectives"] = self.objectives or False
             function: Any = Program(self.command, bounds, residuals=self.residuals, **given)
         elif self.target is not None and is_reference(self.target):
             function = load_reference(self.target)

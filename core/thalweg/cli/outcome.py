@@ -9,6 +9,7 @@ import numpy as np
 
 from thalweg import terminal
 from thalweg.errors import KnownWarning, ReplayWarning
+from thalweg.front import Front
 from thalweg.problems.problem import Problem
 from thalweg.report.cells import cell
 from thalweg.result import Result
@@ -43,6 +44,22 @@ def show_result(result: Result, problem: Problem) -> None:
     terminal.say(terminal.text(result.message, "green" if result.success else "yellow"))
 
 
+def show_front(front: Front, problem: Problem) -> None:
+    """Print the figures of a run, some members of its front, and how it ended."""
+    from thalweg.report.front import front_table
+
+    terminal.show_table([problem.name, ""], _facts(front, problem))
+    terminal.say()
+    if len(front):
+        scores = np.where(front.maximize, -front.fun, front.fun)
+        places = "member", [str(row) for row in range(1, len(front) + 1)]
+        table = front_table(front.rows, problem.dimension, scores, places)
+        notes = table.notes and [*table.notes, "--out writes it all."]
+        terminal.show_table(table.columns, table.rows, caption=" ".join(notes))
+        terminal.say()
+    terminal.say(terminal.text(front.message, "green" if front.success else "yellow"))
+
+
 @contextlib.contextmanager
 def warnings_as_notes() -> Iterator[None]:
     """Print warnings as plain lines on stderr."""
@@ -54,7 +71,10 @@ def warnings_as_notes() -> Iterator[None]:
 
 
 def _facts(result: Result, problem: Problem) -> list[tuple[str, str]]:
-    facts = [("sum of squares" if problem.residuals else "best value", number(result.fun, 10))]
+    if isinstance(result, Front):
+        facts = [("members of the front", f"{len(result):,}")]
+    else:
+        facts = [("sum of squares" if problem.residuals else "best value", number(result.fun, 10))]
     if isinstance(result.stderr, float):
         facts.append(("standard error", number(result.stderr)))
     if problem.optimum is not None:

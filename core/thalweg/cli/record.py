@@ -11,7 +11,7 @@ from thalweg import terminal
 from thalweg.api.campaign import recording, sheet
 from thalweg.api.campaign.visit import visit
 from thalweg.errors import InputError
-from thalweg.journal.campaign import Campaign, Experiment
+from thalweg.journal.campaign import Campaign, Experiment, Value
 from thalweg.plugins.tables import Columns, read_columns
 
 _FAULTS_SHOWN = 10
@@ -20,7 +20,9 @@ _FAULTS_SHOWN = 10
 def command(
     journal: Annotated[Path, typer.Argument(help="The campaign's file.")],
     id: Annotated[str | None, typer.Argument(help="The experiment's number.")] = None,
-    value: Annotated[str | None, typer.Argument(help="What was measured.")] = None,
+    value: Annotated[
+        list[str] | None, typer.Argument(help="What was measured: a number for each objective.")
+    ] = None,
     failed: Annotated[bool, typer.Option("--failed", help="It gave no value.")] = False,
     source: Annotated[
         Path | None,
@@ -37,10 +39,10 @@ def command(
       thalweg record lab.jsonl 4 --failed
       thalweg record lab.jsonl --from tuesday.csv
     """
-    for word in (str(journal), id, value):
+    for word in (str(journal), id, *(value or ())):
         if word and word.startswith("--"):
             raise InputError(f'There is no option {word}. See "thalweg record --help".')
-    if (value is not None) + failed + reopen + bool(source) != 1 or bool(id) == bool(source):
+    if bool(value) + failed + reopen + bool(source) != 1 or bool(id) == bool(source):
         raise InputError("After the journal, give one of: ID VALUE, ID --failed, --from SHEET.")
     table = read_columns(source) if source else None
     with visit(journal) as held:
@@ -50,14 +52,16 @@ def command(
         elif reopen:
             results = [attrs.evolve(recording.find(campaign, _id(id)), value=None, failed=False)]
         else:
-            results = [recording.one_result(campaign, _id(id), _value(value), correct)]
+            results = [recording.one_result(campaign, _id(id), _result(campaign, value), correct)]
         before = dict(campaign.experiments)
         held.write(results)
     if as_json:
         recorded = [_fields(campaign, each) for each in results]
         best = campaign.best and _fields(campaign, campaign.best)
         still_open = [each.id for each in campaign.open]
-        terminal.print_json({"recorded": recorded, "best": best, "open": still_open})
+        front = [_fields(campaign, each) for each in campaign.front]
+        leaders = {"front": front} if campaign.objectives else {"best": best}
+        terminal.print_json({"recorded": recorded, **leaders, "open": still_open})
         return
     for each in results:
         terminal.say(_change(campaign, before.get(each.id), each))
@@ -66,6 +70,8 @@ def command(
     if leader := campaign.best:
         settings = recording.settings(campaign, leader)
         terminal.say(f"Best: {leader.result}, in experiment {leader.id} ({settings}).")
+    if ids := [str(each.id) for each in campaign.front]:
+        terminal.say(f"On the front: {', '.join(ids)}.")
     terminal.say(recording.still_open(campaign))
 
 
@@ -80,9 +86,16 @@ def _id(text: str | None) -> int:
         raise InputError(f'"{text}" is no id. Give the id first, and then the value.') from None
 
 
-def _value(text: str | None) -> float | None:
-    if text is None:
+def _result(campaign: Campaign, texts: list[str] | None) -> Value | None:
+    if not texts:
         return None
+    if len(texts) != (len(names := campaign.objectives) or 1):
+        wanted = f"a value for each of {', '.join(names)}" if names else "one value"
+        raise InputError(f"This campaign takes {wanted} after the id, not {' '.join(texts):.60}.")
+    return tuple(map(_value, texts)) if names else _value(texts[0])
+
+
+def _value(text: str) -> float:
     try:
         if math.isfinite(value := float(text.replace("−", "-"))):
             return value

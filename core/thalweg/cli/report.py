@@ -9,6 +9,7 @@ from thalweg.cli.compare import ControlFlag, RankByFlag
 from thalweg.errors import InputError
 from thalweg.files import check_output, make_folder
 from thalweg.journal.file import is_journal
+from thalweg.journal.trials import open_trials
 from thalweg.terminal import ForceFlag, JsonFlag, print_json, say
 
 
@@ -53,16 +54,18 @@ def command(
 
 def _report_run(journal: Path, out: Path | None, force: bool, json: bool) -> None:
     from thalweg.report import output
+    from thalweg.report.front import FrontReport
     from thalweg.report.run import Run
 
-    run = Run.load(journal)
+    header, trials = open_trials(journal)
+    run = (FrontReport if header.get("objectives") else Run)(journal.name, header, trials)
     page = journal.with_suffix(".html")
     if out:
         page = out if out.suffix == ".html" else make_folder(out) / page.name
     check_output(page, output.PAGE_OPENING, force=force, inputs=[journal])
     if not json:
-        output.show(run)
-    output.write_page(run, page)
+        output.show(run) if isinstance(run, Run) else run.show()
+    output.write_page(run, page) if isinstance(run, Run) else run.write_page(page)
     if json:
         print_json(run.to_dict() | {"files": [page]})
     else:

@@ -1,5 +1,6 @@
 """`thalweg suggest`."""
 
+import re
 import secrets
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,10 +13,12 @@ from thalweg.api.campaign.suggesting import next_experiments
 from thalweg.api.campaign.visit import visit
 from thalweg.api.known import read_known
 from thalweg.cli.outcome import warnings_as_notes
-from thalweg.cli.variables import parse_variables
+from thalweg.cli.variables import parse_names, parse_variables
 from thalweg.errors import InputError
+from thalweg.files import plain
 from thalweg.journal.campaign import Campaign, Experiment
 from thalweg.journal.file import Record
+from thalweg.problems.objectives import Objectives
 from thalweg.problems.rows import labels
 from thalweg.problems.space import Space
 
@@ -45,6 +48,10 @@ def command(
         _first(metavar="NAME=RANGE", help="x=-5:5, r=1e-5:1:log, n=1:8:int or k=a,b."),
     ] = None,
     maximize: Annotated[bool, _first("--maximize", help="Find the highest value.")] = False,
+    objective: Annotated[
+        list[str] | None,
+        _first(metavar="NAME[:max]", help="For several objectives, once for each."),
+    ] = None,
     seed: Annotated[int | None, _first(min=0, help="Makes the suggestions repeatable.")] = None,
     known: Annotated[
         Path | None, _first(metavar="FILE", help="Earlier results: a table or a journal.")
@@ -58,22 +65,23 @@ def command(
       thalweg suggest lab.jsonl --var temp=20:80 --var base=KOH,NaOH --budget 30 -n 6
       thalweg suggest lab.jsonl -n 4 --out tuesday.csv
     """
-    settings = None
+    settings, several = None, _several(parse_names(objective), maximize)
+    names = several.get("objectives", {}).get("names", ())
     if var:
         space = _space(var)
-        settings = {"space": space.describe(), "maximize": maximize, "budget": budget}
+        settings = {"space": space.describe(), "maximize": maximize, "budget": budget, **several}
         settings["seed"] = secrets.randbits(32) if seed is None else seed
         if out:  # Also checked here, so that a refusal leaves no campaign half begun.
-            sheet.check_sheet(out, journal, labels(space), force)
+            sheet.check_sheet(out, journal, labels(space), force, names)
     elif known:
         raise InputError("--known goes with the --var of a first call. Later, use thalweg record.")
     with warnings_as_notes():
-        earlier = recording.earlier(read_known(known, space)) if known else []
+        earlier = recording.earlier(read_known(known, space, not names), names) if known else []
     with visit(journal, settings) as held:
         campaign = held.campaign
-        _check_same(journal, campaign, settings, seed, maximize)
+        _check_same(journal, campaign, settings, seed, maximize, several)
         if out:
-            sheet.check_sheet(out, journal, campaign.labels, force)
+            sheet.check_sheet(out, journal, campaign.labels, force, campaign.objectives)
         if budget:
             held.allow(budget)
         held.write(recording.news(campaign, earlier, correct=False)[0])
@@ -102,14 +110,33 @@ def _space(texts: list[str]) -> Space:
     return space
 
 
+def _several(texts: list[str], maximize: bool) -> Record:
+    """Return what a campaign's header says of several objectives."""
+    if not texts:
+        return {}
+    names = [re.sub(":(max|min)$", "", text) for text in texts]
+    highs = [
+        name for name, text in zip(names, texts, strict=True) if maximize or text.endswith(":max")
+    ]
+    declared = Objectives.read(names, highs)
+    return {"objectives": plain({"names": declared.names, "maximize": declared.maximize})}
+
+
 def _check_same(
-    journal: Path, campaign: Campaign, settings: Record | None, seed: int | None, maximize: bool
+    journal: Path,
+    campaign: Campaign,
+    settings: Record | None,
+    seed: int | None,
+    maximize: bool,
+    several: Record,
 ) -> None:
     """The first call's flags may be repeated, but not changed."""
+    own = {"names": campaign.objectives, "maximize": campaign.maximize}
     for differs, what in (
         (settings and settings["space"] != campaign.variables, "other variables"),
         (seed not in (None, campaign.seed), f"the seed {campaign.seed}"),
         (maximize and not campaign.maximize, "no --maximize"),
+        (several and several["objectives"] != own, "other objectives"),
     ):
         if differs:
             raise InputError(

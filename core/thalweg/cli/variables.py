@@ -110,3 +110,17 @@ def _typed(word: str, for_program: bool) -> object:
     if not re.fullmatch(r"-?(\d*\.\d+|\d+(\.\d*)?[eE][+-]?\d+)", word):
         return word
     return word if for_program and str(float(word)) != word else float(word)
+
+
+def parse_names(texts: list[str] | None) -> list[str]:
+    """Return the names that a repeated flag gives, also as a,b."""
+    return [name.strip() for text in texts or [] for name in text.split(",")]
+
+
+def parse_maximize(texts: list[str] | None, objectives: list[str]) -> list[str] | bool:
+    """Return the objectives to maximise. A number stands for the one in that place, from 1."""
+    by_place = {str(place): name for place, name in enumerate(objectives, 1)}
+    return [
+        by_place.get(name, f"f{name}") if name.isdigit() and name not in objectives else name
+        for name in parse_names(texts)
+    ] or False

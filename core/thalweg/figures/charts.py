@@ -88,3 +88,13 @@ class Fitted(Chart):
     residuals: Vector
     curve: Line
     band_label: str
+
+
+@attrs.frozen(eq=False)
+class Parallel(Chart):
+    """A line for each row across an axis for each name, on which the best is at the bottom."""
+
+    names: Sequence[str]
+    high_is_best: Sequence[bool]
+    rows: Matrix
+    knee: Vector

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from thalweg.arrays import Vector
-from thalweg.figures.charts import Boxes, Chart, Fitted, Lines, Points, Ranks, Shares
+from thalweg.figures.charts import Boxes, Chart, Fitted, Lines, Parallel, Points, Ranks, Shares
 from thalweg.figures.labels import fold, shorten, tell_apart
 
 # Okabe and Ito's colours, without the yellow that fades on white.
@@ -64,7 +64,7 @@ def draw(chart: Chart, names: Sequence[str]) -> Figure:
     with _styled():
         figure = Figure()
         plots: Any = {Lines: _lines, Boxes: _boxes, Ranks: _ranks, Fitted: _fitted}
-        plots |= {Points: _points, Shares: _shares}
+        plots |= {Points: _points, Shares: _shares, Parallel: _parallel}
         plots[type(chart)](figure, chart, looks).set_xlabel(shorten(chart.x_label))
         figure.text(
             0.02, 1 - 0.08 / figure.get_figheight(), shorten(chart.title), size=10, va="top"
@@ -183,6 +183,27 @@ def _points(figure: Figure, chart: Points, looks: Mapping[str, _Look]) -> Axes:
     axes.grid(axis="y" if names else "both")
     spacing: Any = {"handletextpad": 0.1, "columnspacing": 0.5}
     figure.legend(loc="lower center", ncols=len(clouds), frameon=False, **spacing)
+    return axes
+
+
+def _parallel(figure: Figure, chart: Parallel, looks: Mapping[str, _Look]) -> Axes:
+    """Draw each row across the axes, whose ends are labelled with their values."""
+    count, signs = len(chart.names), np.where(chart.high_is_best, -1, 1)
+    axes = _axes(figure, _PLOT_HEIGHT, left=0.5, right=0.5, below=0.75 + 0.6 * (count > 4))
+    low, span = (signs * chart.rows).min(axis=0), np.ptp(chart.rows, axis=0)
+    heights = (signs * np.vstack([chart.rows, chart.knee]) - low) / np.where(span > 0, span, 1)
+    opacity = min(max(12 / len(heights), 0.12), 0.7)
+    axes.plot(heights[:-1].T, color=looks["front"].colour, alpha=opacity, lw=0.8)
+    axes.plot(heights[-1], color=looks["knee"].colour, marker="s", ms=4, lw=2, label="knee")
+    for place, ends in enumerate((signs * np.array([low, low + span])).T):
+        axes.plot([place, place], [0, 1], color="#888888", lw=0.8)
+        for height, value in zip((-0.06, 1.06), ends, strict=True):
+            axes.text(place, height, f"{value:.3g}", ha="center", va="center", size=7)
+    slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if count > 4 else {}
+    axes.set_xticks(range(count), [shorten(name, _LONGEST_TICK) for name in chart.names], **slant)
+    axes.set(ylim=(-0.12, 1.12), yticks=[], frame_on=False)
+    axes.tick_params(length=0)
+    figure.legend(loc="lower center", frameon=False)
     return axes
 
 

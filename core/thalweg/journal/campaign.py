@@ -5,14 +5,18 @@ Each line gives the state of one experiment, and a later line with its id takes 
 
 import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 
 from thalweg.journal.file import Record
+from thalweg.numerics import fronts
 from thalweg.problems.rows import flatten, labels
 from thalweg.problems.space import Space
+
+Value: TypeAlias = float | tuple[float, ...]
+"""What was measured: a number, or one for each of several objectives."""
 
 
 @attrs.frozen
@@ -25,7 +29,7 @@ class Experiment:
 
     id: int
     point: list[float]
-    value: float | None = None
+    value: Value | None = None
     failed: bool = False
     is_own: bool = False
 
@@ -37,7 +41,13 @@ class Experiment:
     @property
     def result(self) -> str:
         """Its result as a sheet would hold it."""
-        return "failed" if self.failed else "" if self.value is None else f"{self.value:.15g}"
+        return "failed" if self.failed else ", ".join(f"{value:.15g}" for value in self.values)
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        """Its value for each objective, if it has any."""
+        value = self.value
+        return () if value is None else value if isinstance(value, tuple) else (value,)
 
     def record(self) -> Record:
         """Return its line of the journal."""
@@ -52,6 +62,8 @@ class Campaign:
 
     Attributes:
         variables: The space, as `Space.describe` gives it.
+        objectives: Their names, if there are several.
+        maximize: The direction; with several objectives, the names of those to maximise.
         budget: How many experiments may be suggested in all, if there is a limit.
         experiments: The latest state of each, by id.
         corrected: The results that later ones have replaced.
@@ -61,7 +73,9 @@ class Campaign:
         self.variables: list[Record] = header["space"]
         self.space = Space.restore(self.variables)
         self.seed: int = header["seed"]
-        self.maximize: bool = header["maximize"]
+        several = header.get("objectives", {})
+        self.objectives: list[str] = several.get("names", [])
+        self.maximize: Any = several.get("maximize", header["maximize"])
         self.budget: int | None = header["budget"]
         self.experiments: dict[int, Experiment] = {}
         self.corrected: list[Experiment] = []
@@ -80,10 +94,20 @@ class Campaign:
 
     @property
     def best(self) -> Experiment | None:
-        """The experiment with the best value."""
+        """The experiment with the best value, if there is one objective."""
         sign = -1 if self.maximize else 1
-        valued = [each for each in self.experiments.values() if each.value is not None]
-        return min(valued, key=lambda each: sign * (each.value or 0), default=None)
+        valued = [each for each in self.experiments.values() if len(each.values) == 1]
+        return min(valued, key=lambda each: sign * each.values[0], default=None)
+
+    @property
+    def front(self) -> list[Experiment]:
+        """The experiments that no other dominates, if there are several objectives."""
+        valued = [each for each in self.experiments.values() if len(each.values) > 1]
+        if not valued:
+            return []
+        signs = [-1 if name in (self.maximize or ()) else 1 for name in self.objectives]
+        rows = fronts.nondominated(np.array([each.values for each in valued]) * signs)
+        return [valued[row] for row in rows]
 
     @property
     def suggested(self) -> int:
@@ -110,6 +134,7 @@ class Campaign:
             return
         if (before := self.experiments.get(record["id"])) and not before.is_open:
             self.corrected.append(before)
+        value = tuple(f) if isinstance(f := record.get("f"), list) else f
         self.experiments[record["id"]] = Experiment(
-            record["id"], record["x"], record.get("f"), "error" in record, "own" in record
+            record["id"], record["x"], value, "error" in record, "own" in record
         )

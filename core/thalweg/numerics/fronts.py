@@ -76,7 +76,8 @@ def thin(objectives: Matrix, count: int) -> Indices:
     unit = scaled(objectives)
     ends = np.unique(unit.argmin(axis=0))[:count]
     while (excess := len(kept) - count) > 0:
-        gaps, nearest = map(np.ravel, KDTree(unit[kept]).query(unit[kept], k=[2]))
+        found = KDTree(unit[kept]).query(unit[kept], k=[2])
+        gaps, nearest = np.ravel(found[0]), np.ravel(found[1])
         is_end = np.isin(kept, ends)
         gaps[is_end] = np.inf
         # Of two neighbours only one goes in a pass, or a hole would open.

@@ -73,7 +73,7 @@ class Known:
         residuals = np.broadcast_to(math.nan, (len(self), layout.residuals))
         found = Evaluations(values, constraints, residuals, layout)
         if declared is not None and (names := layout.objectives):
-            found.several = np.column_stack([*map(self._objective, names)]) * declared.signs(names)
+            found.several = np.column_stack([*map(self.objective, names)]) * declared.signs(names)
             found.several[~np.isfinite(found.several).all(axis=1) | found.failed] = math.inf
             found.values = found.several[:, 0].copy()
         return found
@@ -81,15 +81,15 @@ class Known:
     def require(self, objectives: Sequence[str]) -> None:
         """Refuse rows that have values, if none has one of these objectives."""
         for name in objectives if np.isfinite(self.values).any() else ():
-            if np.isnan(self._objective(name)).all():
+            if np.isnan(self.objective(name)).all():
                 raise InputError(
                     f'The known evaluations have no column "{name}". {suggest(name, self.columns)}'
                     f"They need one for each objective: {', '.join(objectives)}. To call those "
                     "something else, pass objectives=[...] (--objective)."
                 )
 
-    def _objective(self, name: str) -> Vector:
-        # People type headings in any case.
+    def objective(self, name: str) -> Vector:
+        """Return the column of one of several objectives. People type headings in any case."""
         columns = {key.casefold(): cells for key, cells in self.columns.items()} | {**self.columns}
         keys = [key for key in (f"objective_{name}", name, name.casefold()) if key in columns]
         return columns[keys[0]] if keys else np.full(len(self), math.nan)

@@ -1,7 +1,7 @@
 """Several objectives: what is declared about them, and reading what a function returns."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
@@ -78,6 +78,8 @@ class Objectives:
 
         One number that is not finite is a failure, and gives no names.
         """
+        if isinstance(output, Generator):
+            raise ReturnError("A generator is for one objective. Return the final ones together.")
         names = self.names
         if hasattr(output, "keys") or hasattr(output, "_asdict"):
             cells = output._asdict() if hasattr(output, "_asdict") else output

@@ -82,7 +82,7 @@ class Problem:
         self.residuals = residuals
         self.jacobian = jacobian
         self.diff_step = diff_step
-        self.maximize = bool(maximize)
+        self.maximize = not np.ndim(maximize) and bool(maximize)
         if objectives is not None:
             self._declare(objectives, maximize)
         elif np.ndim(maximize):

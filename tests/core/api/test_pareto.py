@@ -87,7 +87,7 @@ def test_any_algorithm_finds_a_hollow_front_in_any_units(algorithm):
     assert front.hypervolume([1e9, 1]) > 0.8 * 1e9 / 3
 
 
-@pytest.mark.parametrize("algorithm", ["slsqp", "nelder-mead"])
+@pytest.mark.parametrize("algorithm", ["slsqp", "nelder-mead", "auto"])
 def test_a_sweep_meets_an_equality(algorithm):
     def f(x):
         return thalweg.Outcome(two(x), equalities=[x[0] - x[1] - 0.5])
@@ -125,6 +125,7 @@ def test_a_run_with_nothing_to_show_has_an_empty_front(f, cause):
         (lambda x: x[0], {}, "a single number.*minimize"),
         (lambda x: [1.0] * (2 + (x[0] > 0)), {}, "number of objectives changed"),
         (lambda x: {"a": 1, "bc"[int(x[0] > 0)]: 2}, {}, "names changed"),
+        (lambda x: (each for each in x), {}, "generator is for one objective"),
         (lambda x: np.ones(500), {}, "least_squares"),
         (two, {"maximize": [True] * 3}, "3 entries, but there are 2"),
         (named, {"maximize": "gian"}, 'Did you mean "gain"'),

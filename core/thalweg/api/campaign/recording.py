@@ -3,14 +3,14 @@
 import collections
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.journal.campaign import Campaign, Experiment
+from thalweg.journal.campaign import Campaign, Experiment, Value
 from thalweg.problems.known import Known
 
 _SAVED_PRECISION = 1e-9  # Spreadsheets save ten digits or more of a number that they show whole.
@@ -37,7 +37,7 @@ def still_open(campaign: Campaign, most: int = 20) -> str:
     return f"Open: {', '.join(ids[:most])}{f' and {len(ids) - most:,} more' * (len(ids) > most)}."
 
 
-def one_result(campaign: Campaign, id: int, value: float | None, correct: bool) -> Experiment:
+def one_result(campaign: Campaign, id: int, value: Value | None, correct: bool) -> Experiment:
     """Return an experiment with its result; a value of None is a failure."""
     if not (before := find(campaign, id)).is_open and not correct:
         raise InputError(
@@ -81,10 +81,13 @@ def news(campaign: Campaign, rows: list[Row], correct: bool) -> tuple[list[Exper
     return found, faults
 
 
-def earlier(known: Known) -> list[Row]:
+def earlier(known: Known, objectives: Sequence[str] = ()) -> list[Row]:
     """Return evaluations from elsewhere as rows without ids. An infeasible one has failed."""
-    failed = np.isnan(known.values) | known.having("infeasible")
-    rows = zip(known.points.tolist(), known.values.tolist(), failed.tolist(), strict=True)
+    known.require(objectives)
+    table = np.column_stack([known.values, *map(known.objective, objectives)])
+    failed = np.isnan(table).any(axis=1) | known.having("infeasible")
+    values = [tuple(several) or value for value, *several in table.tolist()]
+    rows = zip(known.points.tolist(), values, failed.tolist(), strict=True)
     return [
         Row(Experiment(0, point, None if has_failed else value, has_failed, is_own=True), "")
         for point, value, has_failed in itertools.compress(rows, ~known.having("pending"))
@@ -106,7 +109,7 @@ def _twin(new: Experiment, others: Iterable[Experiment]) -> Experiment | None:
         return a == b
 
     for other in others:
-        is_alike = new.failed == other.failed and same(new.value, other.value)
-        if is_alike and all(map(same, new.point, other.point)):
+        is_alike = new.failed == other.failed and len(new.values) == len(other.values)
+        if is_alike and all(map(same, [*new.values, *new.point], [*other.values, *other.point])):
             return other
     return None

@@ -14,46 +14,52 @@ from thalweg.api.campaign.recording import Row, find
 from thalweg.arrays import Matrix
 from thalweg.errors import InputError, suggest
 from thalweg.files import check_output, write_csv
-from thalweg.journal.campaign import Campaign, Experiment
+from thalweg.journal.campaign import Campaign, Experiment, Value
 from thalweg.plugins.tables import Columns
-from thalweg.problems.rows import heading, read_points
+from thalweg.problems.rows import heading, objective_cells, read_points
 
 _FAILED = ("failed", "fail", "failure")
 _WORKBOOKS = (".xlsx", ".xlsb", ".xls", ".ods")
 
 
-def header(labels: list[str]) -> list[str]:
+def header(labels: list[str], objectives: Sequence[str] = ()) -> list[str]:
     """Return a sheet's columns."""
-    return [heading("id", labels), *labels, heading("value", labels)]
+    results = objective_cells(dict.fromkeys(objectives), labels) or [heading("value", labels)]
+    return [heading("id", labels), *labels, *results]
 
 
-def check_sheet(path: Path, journal: Path, labels: list[str], force: bool) -> None:
+def check_sheet(
+    path: Path, journal: Path, labels: list[str], force: bool, objectives: Sequence[str] = ()
+) -> None:
     """Refuse to write a sheet over anything but an earlier one that is still blank."""
     if path.suffix.lower() in _WORKBOOKS:
         raise InputError(f"A sheet is written as CSV: name it {path.with_suffix('.csv')}.")
     if path.resolve() == journal.resolve():
         raise InputError(f"{path} is the journal itself. Name another file for the sheet.")
-    first, *_, last = header(labels)
-    check_output(path, f"{first},.*,{last}\n", force=force, inputs=[journal], blank=[last])
+    first, *rest = header(labels, objectives)
+    opening = f"{first},.*,{re.escape(rest[-1])}\n"
+    check_output(path, opening, force=force, inputs=[journal], blank=rest[len(labels) :])
 
 
 def write_sheet(path: Path, campaign: Campaign, experiments: Iterable[Experiment]) -> None:
     """Write experiments as CSV, with their values left blank."""
-    rows = ([e.id, *campaign.cells(e).values(), None] for e in experiments)
-    write_csv(path, header(campaign.labels), rows)
+    blanks = [None] * (len(campaign.objectives) or 1)
+    rows = ([e.id, *campaign.cells(e).values(), *blanks] for e in experiments)
+    write_csv(path, header(campaign.labels, campaign.objectives), rows)
 
 
 def read_rows(sheet: Columns, campaign: Campaign) -> tuple[list[Row], list[str]]:
     """Return the rows that have a result, and what is wrong with any that cannot be read."""
-    sheet = _by_header(sheet, header(campaign.labels))
-    id, *_, value = header(campaign.labels)
+    wanted = header(campaign.labels, campaign.objectives)
+    id, results = wanted[0], wanted[1 + len(campaign.labels) :]
+    sheet = _by_header(sheet, wanted, campaign.labels)
     found: dict[int, Experiment] = {}
     faults: dict[int, str] = {}
     seen: set[int] = set()
-    for row in (row for row, text in enumerate(sheet.cells[value]) if text):
+    for row in (r for r in range(len(sheet.lines)) if any(sheet.cells[n][r] for n in results)):
         try:
             before = _listed(campaign, sheet.cells[id][row], sheet.numbers[id][row], seen)
-            measured = _measured(sheet.cells[value][row], sheet.numbers[value][row])
+            measured = _result({n: (sheet.cells[n][row], sheet.numbers[n][row]) for n in results})
             found[row] = attrs.evolve(before, value=measured, failed=measured is None)
         except InputError as error:
             faults[row] = str(error)
@@ -67,13 +73,13 @@ def read_rows(sheet: Columns, campaign: Campaign) -> tuple[list[Row], list[str]]
     return rows, [f"{sheet.where(row)}: {faults[row]}" for row in sorted(faults)]
 
 
-def _by_header(sheet: Columns, wanted: list[str]) -> Columns:
+def _by_header(sheet: Columns, wanted: list[str], variables: list[str]) -> Columns:
     """Return the sheet with the wanted columns, under their exact names."""
     loose = {_loose(name): name for name in sheet.cells if name not in wanted}
     found = {name: name if name in sheet.cells else loose.get(_loose(name)) for name in wanted}
     # A sheet may have none of the variables. If it has some, the edits to a misspelt one are lost.
-    has_variables = any(found[name] for name in wanted[1:-1])
-    for name in wanted if has_variables else [wanted[0], wanted[-1]]:
+    has_variables = any(found[name] for name in variables)
+    for name in wanted if has_variables else [name for name in wanted if name not in variables]:
         if found[name] is None:
             raise InputError(
                 f'{sheet.name} has no column "{name}". {suggest(name, sheet.cells)}A sheet has '
@@ -103,9 +109,17 @@ def _listed(campaign: Campaign, text: str, number: float, seen: set[int]) -> Exp
     return find(campaign, id)
 
 
-def _measured(text: str, number: float) -> float | None:
-    if text.casefold() in _FAILED:
+def _result(cells: dict[str, tuple[str, float]]) -> Value | None:
+    """Return a row's result from the text and number of each objective. One failure fails all."""
+    if any(text.casefold() in _FAILED for text, _ in cells.values()):
         return None
+    for name in (name for name, (text, _) in cells.items() if not text):
+        raise InputError(f"{name} is empty. Fill in every objective, or none for now.")
+    values = tuple(_measured(*cell) for cell in cells.values())
+    return values if len(values) > 1 else values[0]
+
+
+def _measured(text: str, number: float) -> float:
     if not math.isfinite(number):
         raise InputError(
             f'The value "{text:.40}" cannot be read as one number. Write a number, or "failed", '

@@ -32,6 +32,7 @@ def next_experiments(campaign: Campaign, count: int) -> list[Experiment]:
         budget=left,
         seed=int(rng.integers(2**32)),
         maximize=campaign.maximize,
+        objectives=campaign.objectives or None,
     ) as optimizer:
         asked = [_rounded(space, space.read(x)) for x in optimizer.ask(count)]
     taken = dict.fromkeys(tuple(each.point) for each in campaign.experiments.values())

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from thalweg.errors import EvaluationError, InputError
@@ -20,6 +20,7 @@ _NUMBER = re.compile(
 )
 _EXPONENT = re.compile(r"[edq][+-]?\d+\b|[+-]\d{3}(?![\d.])", re.IGNORECASE)
 _LIMIT = re.compile(r"\s*(.+?)\s*(<=|>=|==)\s*(\S+)\s*")
+_KINDS = ("constraints", "equalities", "extras")
 
 
 class _Limit(NamedTuple):
@@ -34,7 +35,15 @@ class _Limit(NamedTuple):
 class Reader:
     """Finds the value in a program's output. The arguments are those of `Program`."""
 
-    def __init__(self, pattern: str | None, residuals: bool, limits: Iterable[str]) -> None:
+    def __init__(
+        self,
+        pattern: str | None,
+        residuals: bool,
+        limits: Iterable[str],
+        objectives: bool | Sequence[str],
+    ) -> None:
+        self._is_several = bool(objectives)
+        self._objectives = [] if isinstance(objectives, bool) else list(objectives)
         try:
             self._pattern = None if pattern is None else re.compile(pattern, re.MULTILINE)
         except re.error as error:
@@ -43,10 +52,12 @@ class Reader:
         self._limits = [_limit(text) for text in ([limits] if isinstance(limits, str) else limits)]
         if residuals and self._limits:
             raise InputError("A program that gives residuals reports nothing to put a limit on.")
-        self.settings = [pattern, residuals, *map(str, self._limits)]
+        self.settings = [pattern, residuals, *map(str, self._limits), *self._objectives]
 
     def read(self, output: str, is_file: bool) -> Report:
         """Return what the output reports, or raise an error that says what the program did."""
+        if self._is_several:
+            return self._outcome(self._several(output))
         named: dict[str, Any] = {}
         if self._pattern:
             text, named = _groups(self._pattern, output)
@@ -55,8 +66,7 @@ class Reader:
         else:
             text = output if is_file and self._residuals else (output.splitlines() or [""])[-1]
         if self._residuals:
-            words = re.split(r"\s*[,;]\s*|\s+", text.strip("[]() \t"))
-            return [self._value(word, text) for word in words]
+            return self._values(text)
         fields = _json_fields(text) if text.startswith("{") else {"value": self._value(text, text)}
         if len(fields) == 1 and not (named or self._limits):
             return float(fields["value"])
@@ -69,10 +79,33 @@ class Reader:
             return any(match[value] is not None for match in self._pattern.finditer(line))
         return bool(_NUMBER.fullmatch(line)) or (line.startswith("{") and '"value"' in line)
 
+    def _several(self, output: str) -> dict[str, Any]:
+        """Return the fields that are reported, with the objectives as their "value"."""
+        if self._pattern:
+            fields = _all_groups(self._pattern, output)
+        elif output.endswith("}"):
+            fields = _json_object(output[output.rfind("\n{") + 1 :])
+        else:
+            return {"value": self._values((output.splitlines() or [""])[-1])}
+        if isinstance(value := fields.get("value"), list):
+            return fields | {"value": [_quantity("value", each) for each in value]}
+        if isinstance(value, dict):
+            fields = {key: each for key, each in fields.items() if key != "value"} | value
+        own = value if isinstance(value, dict) else [key for key in fields if key not in _KINDS]
+        names = self._objectives or list(own)
+        for name in (name for name in names if name not in fields):
+            raise EvaluationError(f'did not report "{name}", only {", ".join(fields):.200}')
+        objectives = {name: _quantity(name, fields.pop(name)) for name in names}
+        return fields | {"value": objectives}
+
+    def _values(self, text: str) -> list[float]:
+        words = re.split(r"\s*[,;]\s*|\s+", text.strip("[]() \t"))
+        return [self._value(word, text) for word in words]
+
     def _value(self, word: str, text: str) -> float:
         if (number := _number(word.strip(), "its value")) is not None:
             return number
-        wanted = "numbers" if self._residuals else "a number"
+        wanted = "numbers" if self._residuals or self._is_several else "a number"
         where = "matched the pattern" if self._pattern else "ends its output"
         raise EvaluationError(
             f'did not give {wanted} alone: "{text.strip():.200}" {where}. Use a pattern '
@@ -81,15 +114,15 @@ class Reader:
 
     def _outcome(self, fields: dict[str, Any]) -> Outcome:
         value = fields.pop("value")
-        inequalities, equalities, extras = (
-            _named(key, fields.pop(key, {})) for key in ("constraints", "equalities", "extras")
-        )
+        inequalities, equalities, extras = (_named(key, fields.pop(key, {})) for key in _KINDS)
         extras |= fields
+        named = dict(zip(self._objectives, value, strict=False)) if isinstance(value, list) else {}
+        quantities = extras | (value if isinstance(value, dict) else named)
         for limit in self._limits:
-            if limit.name not in extras:
-                reported = ", ".join(["value", *extras])
+            if limit.name not in quantities:
+                reported = ", ".join(["value", *quantities])
                 raise EvaluationError(f'did not report "{limit.name}", only {reported}')
-            excess = _quantity(limit.name, extras[limit.name]) - limit.bound
+            excess = _quantity(limit.name, quantities[limit.name]) - limit.bound
             kind = equalities if limit.sign == "==" else inequalities
             kind[str(limit)] = -excess if limit.sign == ">=" else excess
         g, h = ({k: _quantity(k, v) for k, v in c.items()} for c in (inequalities, equalities))
@@ -117,6 +150,18 @@ def _groups(pattern: re.Pattern[str], output: str) -> tuple[str, dict[str, Any]]
     return texts[value], named
 
 
+def _all_groups(pattern: re.Pattern[str], output: str) -> dict[str, Any]:
+    """Return each group from its last match. If none has a name, they are the "value"."""
+    groups = pattern.groupindex or {str(n): n for n in range(1, pattern.groups + 1)}
+    last: dict[str, str] = {}
+    for match in pattern.finditer(output):
+        last |= {name: _whole(match, n) for name, n in groups.items() if match[n] is not None}
+    if not groups or len(last) < len(groups):
+        raise EvaluationError(f"gave nothing that matches each group of {pattern.pattern}")
+    fields = {n: _number(last[n], n) if _NUMBER.fullmatch(last[n]) else last[n] for n in groups}
+    return fields if pattern.groupindex else {"value": list(fields.values())}
+
+
 def _whole(match: re.Match[str], group: int) -> str:
     r"""Return a group with the exponent that follows it: [\d.]+ must not read 1.5D+03 as 1.5."""
     text, rest = match[group].strip(), _EXPONENT.match(match.string, match.end(group))
@@ -141,12 +186,16 @@ def _quantity(name: str, reported: object) -> float:
     return number
 
 
-def _json_fields(text: str) -> dict[str, Any]:
+def _json_object(text: str) -> dict[str, Any]:
     try:
         fields: dict[str, Any] = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise EvaluationError(f'ended with "{text:.200}", which is not JSON: {error}') from None
-    if "value" not in fields:
+    return fields
+
+
+def _json_fields(text: str) -> dict[str, Any]:
+    if "value" not in (fields := _json_object(text)):
         raise EvaluationError(f'gave JSON without a "value": {text:.200}')
     return fields | {"value": _quantity("value", fields["value"])}
 

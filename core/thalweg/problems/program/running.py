@@ -8,7 +8,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -52,6 +52,8 @@ class Program:
         residuals: The value is a vector of numbers, separated by spaces or commas.
         steps: Each line of stdout that holds a value is a step, and the call returns a generator of
             them, so that a program which has fallen behind is ended early.
+        objectives: It gives several, for `pareto`: as a last line of numbers, the keys of a JSON
+            object or the groups of `pattern`. True, or their names, which makes the rest extras.
         scratch: Where to make the folders; by default, with the system's temporary files.
         keep_failed: Make them here instead, and leave those of evaluations that fail or are
             killed, beside the program's stdout and stderr.
@@ -68,6 +70,7 @@ class Program:
         limits: Iterable[str] = (),
         residuals: bool = False,
         steps: bool = False,
+        objectives: bool | Sequence[str] = False,
         scratch: str | os.PathLike[str] | None = None,
         keep_failed: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -82,7 +85,11 @@ class Program:
             raise InputError('No variable may be called "dir": {dir} is the scratch folder.')
         self._words = _split(command)
         self._placeholder = re.compile(r"\{(" + "|".join(map(re.escape, [*names, "dir"])) + r")\}")
-        self._reader = Reader(pattern, residuals, limits)
+        if steps and objectives:
+            raise InputError(
+                "Early stopping (steps) is for one objective, and a front has several."
+            )
+        self._reader = Reader(pattern, residuals, limits, objectives)
         self._output = None if output is None else _within_folder(output)
         self._template = None
         if template is not None:
@@ -185,7 +192,8 @@ class Program:
                     message += f" Its stderr:\n{said}"
                 raise EvaluationError(message) from None
         value: Any = found.value if isinstance(found, Outcome) else found
-        if self._kept and np.isfinite(value).all():
+        numbers = [*value.values()] if isinstance(value, dict) else value
+        if self._kept and np.isfinite(numbers).all():
             shutil.rmtree(folder, ignore_errors=True)
             for log in _logs(folder):
                 log.unlink(missing_ok=True)
