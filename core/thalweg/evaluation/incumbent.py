@@ -9,7 +9,7 @@ from thalweg.arrays import Indices, Matrix, Vector
 from thalweg.evaluation.feasibility import Feasibility
 from thalweg.evaluation.ledger import Ledger
 from thalweg.problems.adapter import Adapter
-from thalweg.problems.evaluations import Evaluations
+from thalweg.problems.evaluations import VALUE_ALONE, Evaluations
 from thalweg.problems.problem import Problem
 from thalweg.result import Improvement, Progress
 
@@ -47,6 +47,13 @@ class Incumbent:
     def consider(self, positions: Matrix, points: Matrix, evaluations: Evaluations) -> None:
         """Take a batch that has just been paid for. Its failed values become +inf."""
         values = evaluations.values
+        # Most steps of a search by single points change nothing, and need no more than this.
+        if (
+            evaluations.layout is VALUE_ALONE
+            and values.size == 1
+            and self.feasible_value <= values.item() < math.inf
+        ):
+            return
         top, violation = int(values.argmin()), 0.0
         # A span that is finite shows in one step that every value is.
         if (

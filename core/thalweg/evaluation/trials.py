@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.arrays import Matrix, Vector
-from thalweg.problems.evaluations import Detail, Evaluations, Layout
+from thalweg.problems.evaluations import VALUE_ALONE, Detail, Evaluations, Layout
 from thalweg.problems.known import Known
 from thalweg.problems.problem import Problem
 from thalweg.problems.rows import flatten, trial_row
@@ -23,16 +23,31 @@ class TrialLog:
         self._space, self._sign, self.known = (space := problem.space), problem.sign, known
         self._objectives = problem.objectives
         self.room = min(MOST_TRIALS, _MOST_NUMBERS // len(space.low))
-        self._batches: list[tuple[Matrix, Evaluations, float]] = []
+        self._kept: list[tuple[Matrix, Evaluations, float]] = []
+        self._packed: list[tuple[bytes, bytes, float]] = []
         self._is_infeasible: list[bool] = []
         self.trusts_known = trusts_known
         """A caller who tells values vouches for the known ones too, so they count as trials."""
 
     def add(self, points: Matrix, evaluations: Evaluations, pace: float) -> None:
         """Keep a batch, whose points took `pace` seconds each unless they say otherwise."""
+        count = len(points)
+        if evaluations.layout is VALUE_ALONE and not evaluations.details and count <= self.room:
+            # As bytes, which is the least that a cheap function's run can pay for them.
+            self._packed.append((points.tobytes(), evaluations.values.tobytes(), pace))
+            self.room -= count
+            return
         kept = evaluations.without_residuals(self.room)
         self._batches.append((points[: self.room].copy(), kept, pace))
         self.room -= len(kept.values)
+
+    @property
+    def _batches(self) -> list[tuple[Matrix, Evaluations, float]]:
+        for points, values, pace in self._packed:
+            found = Evaluations.of(np.frombuffer(values).copy())
+            self._kept.append((np.frombuffer(points).reshape(len(found), -1), found, pace))
+        self._packed = []
+        return self._kept
 
     def learn(self, record: dict[str, Any]) -> None:
         """Add one known evaluation."""

@@ -102,7 +102,7 @@ class Evaluations:
         return len(self.values)
 
     def __getitem__(self, rows: int | slice | Sequence[int] | Indices | Mask) -> "Evaluations":
-        at = slice(rows, rows + 1 or None) if isinstance(rows, int | np.integer) else rows
+        at = slice(rows, rows + 1 or None) if isinstance(rows, (int, np.integer)) else rows
         if not (any(self.layout) or self.details):
             return self.of(self.values[at].copy())
         constraints, residuals = self.constraints[at].copy(), self.residuals[at].copy()

@@ -142,7 +142,8 @@ class Driver:
                 self._pause()
                 for _ in search if task.dimension else ():
                     ledger.nit += 1
-                    self._pause()
+                    if self._between is not None:
+                        self._pause()
         finally:
             gate.rules = [rule for rule in gate.rules if rule is not _watch_for_constraints]
         self._pending.drain()
