@@ -59,3 +59,13 @@ def test_it_ends_on_an_equality():
     result = thalweg.minimize(circle, [(-5, 5)] * 2, algorithm="bo", budget=50, seed=0)
     assert result.violation < 1e-6
     assert result.fun < -1.99
+
+
+def test_auto_turns_to_it_for_integers_under_a_constraint():
+    def knapsack(**counts):
+        x = np.array([*counts.values()])
+        return thalweg.Outcome(((x - [7, 3, 9]) ** 2).sum(), constraints=[x @ [1, 2, 1] - 16])
+
+    space = {name: thalweg.Integer(0, 12) for name in "abc"}
+    result = thalweg.minimize(knapsack, space, budget=30, seed=0)
+    assert (result.fun, result.violation, result.stage) == (6, 0, "bo")

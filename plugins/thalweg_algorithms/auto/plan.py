@@ -388,6 +388,9 @@ def _constrained(task: Task, x0: Vector) -> Search:
             least = p.evaluations(MIXED_SLSQP_STEPS if is_mixed else SLSQP_STEPS)
             yield from run_named(task, "slsqp", start, max(share * task.remaining, least))
 
+    if is_mixed and p.bo_can_finish:  # Rounds on a merit would use up so small a budget.
+        kept = 0 if task.integral.all() else p.evaluations(MIXED_SLSQP_STEPS)
+        yield from p.bo(max(task.remaining - kept, BO_SHARE * task.remaining))
     is_done = False
     if uses_model := p.can_use_trust_region and p.value < math.inf:
         descent = p.new_trust_region(x0)
