@@ -5,6 +5,7 @@
 The objectives sleep, so the first two parts need a quiet machine but few cores.
 """
 
+import os
 import sys
 import time
 import zlib
@@ -50,16 +51,18 @@ class Shifted:
     def slowly(self, x):
         start = time.time()
         time.sleep(MEDIAN_SECONDS * np.random.default_rng(zlib.crc32(x)).lognormal(0, SIGMA))
-        return thalweg.Outcome(self(x), extras={"start": start, "end": time.time()})
+        extras = {"start": start, "end": time.time(), "process": os.getpid()}
+        return thalweg.Outcome(self(x), extras=extras)
 
 
 def by_auto(function, budget, **keywords):
-    """Return the start, the end and the value of each evaluation, in seconds from the call."""
+    """Return each evaluation's start and end in seconds from the call, its value and process."""
     began = time.time()
     trials = thalweg.minimize(
         function.slowly, function.bounds, budget=budget, workers=WORKERS, seed=0, **keywords
     ).trials
-    return np.array([[row["start"] - began, row["end"] - began, row["value"]] for row in trials])
+    rows = np.array([[row[key] for key in ("start", "end", "value", "process")] for row in trials])
+    return rows - [began, began, 0, 0]
 
 
 def by_tpe(function, budget):
@@ -78,10 +81,10 @@ def by_tpe(function, budget):
     return np.array(rows)
 
 
-def busy_share(rows, end):
-    """The share of the workers' time, from the first start to `end`, that went on evaluations."""
-    worked = (np.minimum(rows[:, 1], end) - rows[:, 0]).sum()
-    return float(worked / (WORKERS * (end - rows[:, 0].min())))
+def busy_share(rows, start, end):
+    """The percentage of the workers' time in this span that went on evaluations."""
+    worked = np.ptp(rows[:, :2].clip(start, end), axis=1).sum()
+    return float(100 * worked / (WORKERS * (end - start)))
 
 
 def seconds_to(rows, value):
@@ -90,9 +93,14 @@ def seconds_to(rows, value):
 
 def busy():
     rows = by_auto(Shifted("levy", 4), BUSY_BUDGET, asynchronous=True)
-    shares = [100 * busy_share(rows, rows[:, column].max()) for column in (0, 1)]
-    header = ["To the last start", "To the last end"]
-    print_table(f"Busy workers over {BUSY_BUDGET} evaluations, in percent", header, [shares])
+    all_up = max(rows[rows[:, 3] == process, 0].min() for process in set(rows[:, 3]))
+    spans = {
+        "From when every worker is up, to the last start": (all_up, rows[:, 0].max()),
+        "From the first start to the last": (rows[:, 0].min(), rows[:, 0].max()),
+        "From the call to the last end": (0, rows[:, 1].max()),
+    }
+    table = [[name, busy_share(rows, *span)] for name, span in spans.items()]
+    print_table(f"Busy workers over {BUSY_BUDGET} evaluations", ["Span", "Percent"], table)
 
 
 def race():

@@ -35,7 +35,7 @@ class BayesianOptimisation:
     """
 
     initial: int | None = thalweg.option(
-        None, "Points before the first model, the start included; by default up to D + 3", ge=2
+        None, "Points before the first model, the start included; by default 3 to D + 3", ge=2
     )
 
     handles_constraints: ClassVar[bool] = True

@@ -26,6 +26,9 @@ SPACING = 0.005
 FEWEST_RESULTS = 3
 """With fewer, a model knows nothing, however many points are pending."""
 
+MIXED_INITIAL = 4
+"""Random points in a space with integers or choices. In tuning, the model's own are worth more."""
+
 MOST_PENDING = 100
 """The model allows for so many of the latest pending points. The rest are only kept away from."""
 
@@ -35,6 +38,8 @@ LAST_RESORT = 1000
 
 def initial_points(task: Task, evaluations: int) -> int:
     """Enough for a slope and a little more, but never much above a quarter of the evaluations."""
+    if task.integral.any():
+        return MIXED_INITIAL
     return 1 + max(2, min(task.dimension + 2, evaluations // 4))
 
 

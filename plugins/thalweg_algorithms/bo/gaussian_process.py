@@ -6,8 +6,9 @@ import numpy as np
 
 from thalweg import Mask, Matrix, Task, Vector
 
-PRIOR_LOG_WEIGHT = 2.5
-"""Of an ordered variable, before ln D is taken off: length scales grow as √D."""
+PRIOR_LOG_WEIGHT = {False: 2.5, True: 1.5}
+"""Of an ordered variable, before ln D is taken off: length scales grow as √D. It is by whether the
+space has integers or choices, as a learner's settings do, few of which matter much."""
 
 PRIOR_LOG_NOISE = {False: -9.0, True: -3.0}
 """Of the noise variance, by whether the task is known to be noisy."""
@@ -83,7 +84,8 @@ class GaussianProcess:
 
     def _priors(self, is_outdated: bool) -> Vector:
         task = self.task
-        weights = np.where(task.categorical, 0.0, PRIOR_LOG_WEIGHT) - math.log(task.dimension)
+        ordered = PRIOR_LOG_WEIGHT[bool(task.integral.any())]
+        weights = np.where(task.categorical, 0.0, ordered) - math.log(task.dimension)
         return np.append(weights, [PRIOR_LOG_NOISE[task.noisy], PRIOR_LOG_DRIFT[is_outdated]])
 
     def _likelihood_gradient(self) -> Vector:
