@@ -9,6 +9,7 @@ import os
 import sys
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import print_table
 
@@ -59,7 +60,7 @@ def by_auto(function, budget, **keywords):
     """Return each evaluation's start and end in seconds from the call, its value and process."""
     began = time.time()
     trials = thalweg.minimize(
-        function.slowly, function.bounds, budget=budget, workers=WORKERS, seed=0, **keywords
+        function.slowly, function.bounds, budget=budget, asynchronous=True, seed=0, **keywords
     ).trials
     rows = np.array([[row[key] for key in ("start", "end", "value", "process")] for row in trials])
     return rows - [began, began, 0, 0]
@@ -92,7 +93,7 @@ def seconds_to(rows, value):
 
 
 def busy():
-    rows = by_auto(Shifted("levy", 4), BUSY_BUDGET, asynchronous=True)
+    rows = by_auto(Shifted("levy", 4), BUSY_BUDGET, workers=WORKERS)
     all_up = max(rows[rows[:, 3] == process, 0].min() for process in set(rows[:, 3]))
     spans = {
         "From when every worker is up, to the last start": (all_up, rows[:, 0].max()),
@@ -108,7 +109,8 @@ def race():
     for function in map(Shifted, HELD_OUT, HELD_OUT.values()):
         theirs = by_tpe(function, RACE_BUDGET)
         goal = float(theirs[:, 2].min())
-        ours = by_auto(function, RACE_BUDGET, asynchronous=True, goal=goal)
+        with ThreadPoolExecutor(WORKERS) as threads:  # As Optuna's jobs are.
+            ours = by_auto(function, RACE_BUDGET, workers=threads, batch=WORKERS, goal=goal)
         times = seconds_to(theirs, goal), seconds_to(ours, goal)
         table.append([function.name, goal, *times, times[1] / times[0]])
     table.append(["Median", "", "", "", float(np.median([row[-1] for row in table]))])
