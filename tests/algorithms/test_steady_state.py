@@ -62,6 +62,14 @@ def test_it_meets_an_equality():
     assert result.fun == pytest.approx(-2, abs=1e-4)
 
 
+@pytest.mark.usefixtures("no_process")
+def test_an_invalid_start_without_bounds_is_left_behind():
+    def far(x):
+        return bowl(x - 8) if (x > 4).all() else math.nan
+
+    assert simulate(far, None, 4, x0=[-1.0, -1.0], budget=150)[0].fun < 1e-3
+
+
 def test_a_grid_is_visited_once():
     space = {"a": thalweg.Integer(0, 3), "b": thalweg.Choice(["x", "y", "z"])}
     result, finished = simulate(lambda a, b: a + (b != "y"), space, 4, budget=100)

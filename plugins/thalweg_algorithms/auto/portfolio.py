@@ -11,7 +11,7 @@ import thalweg
 from thalweg import Mask, Matrix, Search, Task, Vector
 from thalweg_algorithms._shared.archive import NOISE_TESTS, Archive
 from thalweg_algorithms._shared.batches import whole_batches
-from thalweg_algorithms.auto import stopping
+from thalweg_algorithms.auto import probes, stopping
 from thalweg_algorithms.auto.hill_climb import HillClimb
 from thalweg_algorithms.auto.line_search import steepest_step
 from thalweg_algorithms.auto.quasi_newton import QuasiNewton, fits_dense_hessian
@@ -181,15 +181,10 @@ class Portfolio:
 
     def find_valid_point(self) -> Search:
         """Sample until the objective has a value somewhere, also far off where there is no box."""
-        task, tries = self.task, 0
-        is_open = np.isinf(task.lower) | np.isinf(task.upper)
+        tries = 0
         while self.value == math.inf:
-            points, tries = task.sample(task.batch), tries + 1
-            if is_open.any() and tries % 2 == 0:
-                # Logarithms and roots fail unless every variable is on one side.
-                shifts = task.scale * task.rng.choice([-1, 1]) * tries ** task.rng.uniform(0, 2)
-                points = task.clip(points + is_open * shifts)
-            self.try_points(points)
+            tries += 1
+            self.try_points(probes.widening_sample(self.task, self.task.batch, tries))
             yield
 
     def probe(self, test: Callable[..., bool], *arguments: object) -> bool:

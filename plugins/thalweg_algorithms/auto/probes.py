@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thalweg import Task, Vector
+from thalweg import Matrix, Task, Vector
 from thalweg_algorithms._shared.batches import whole_batches
 from thalweg_algorithms._shared.rounding import resolution
 
@@ -51,3 +51,13 @@ def is_rugged(task: Task, x: Vector, value: float) -> bool:
     values = values[np.isfinite(values)]
     ridges = (values[1:-1] > values[:-2]) & (values[1:-1] > values[2:])
     return int(ridges.sum()) >= RIDGES
+
+
+def widening_sample(task: Task, count: int, tries: int) -> Matrix:
+    """Random points in search of one that has a value; where there is no box, ever farther off."""
+    points, is_open = task.sample(count), np.isinf(task.lower) | np.isinf(task.upper)
+    if is_open.any() and tries % 2 == 0:
+        # Logarithms and roots fail unless every variable is on one side.
+        shifts = task.scale * task.rng.choice([-1, 1]) * tries ** task.rng.uniform(0, 2)
+        points = task.clip(points + is_open * shifts)
+    return points

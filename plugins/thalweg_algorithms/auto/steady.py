@@ -12,7 +12,7 @@ import numpy as np
 from thalweg import Matrix, Search, Task
 from thalweg_algorithms._shared.archive import Archive
 from thalweg_algorithms._shared.steady import keep_busy
-from thalweg_algorithms.auto import stopping
+from thalweg_algorithms.auto import probes, stopping
 from thalweg_algorithms.auto.steady_descents import SteadyDescents
 from thalweg_algorithms.auto.steady_explorers import SteadyClimb, SteadyEvolution
 from thalweg_algorithms.bo.acquisition import BayesianSearch, initial_points
@@ -67,6 +67,8 @@ class SteadyState:
 
     def _propose(self, count: int) -> Matrix:
         task, archive = self.task, self.archive
+        if not self._has_box and len(archive) and task.best.value == math.inf:
+            return probes.widening_sample(task, count, int(task.spent))
         points = archive.points[:0]
         if len(archive) + len(archive.pending) >= self._opening:
             points = self._descents.propose(count, self._bo.x if task.noisy else None)
