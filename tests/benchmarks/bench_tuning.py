@@ -1,6 +1,6 @@
 """Regret on YAHPO Gym's held-out tuning tasks, and the time that a suggestion takes.
 
-    python tests/benchmarks/bench_tuning.py [SOLVER ...] [--tasks 2] [--seeds 2] [--cache FOLDER]
+    python tests/benchmarks/bench_tuning.py [SOLVER ...] [--tasks 2] [--seeds 5] [--cache FOLDER]
 
 A solver is one of Thalweg's algorithms, or Optuna's `tpe` or `gp` (which needs PyTorch).
 """
@@ -90,9 +90,9 @@ def suggestion_time(trials, variables=10, count=20):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("solvers", nargs="*", default=["auto", "bo", "tpe"])
+    parser.add_argument("solvers", nargs="*", default=["auto", "tpe"])
     parser.add_argument("--tasks", type=int, default=2, help="of each of the three families")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--cache", type=Path, help="a folder that keeps finished runs")
     options = parser.parse_args()
     tasks = [t for f in yahpo.FAMILIES for t in yahpo.tasks(f, tuning=False, count=options.tasks)]

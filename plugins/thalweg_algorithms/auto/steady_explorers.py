@@ -49,7 +49,7 @@ class SteadyEvolution:
     def propose(self, count: int) -> Matrix:
         task = self.task
         normal = self._normal = self._normal or self._begin(len(self.archive.pending) + count)
-        normal.confine(task.integral * INTEGER_SPREAD, self._mirror.width / 3)
+        normal.confine(np.where(task.integral, INTEGER_SPREAD, 0.0), self._mirror.width / 3)
         normals = task.rng.standard_normal((count, task.dimension))
         points = task.snap(self._mirror.fold(normal.points(normals)))
         rows = _unseen(self.archive, points, count)

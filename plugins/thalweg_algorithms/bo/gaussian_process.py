@@ -45,6 +45,8 @@ class GaussianProcess:
         self.task, self._choices = task, np.flatnonzero(task.categorical)
         self.logs = self._prior = self._priors(False)
         self._is_cold = True
+        self._inverse: Matrix = np.empty((0, 0))  # Of the covariances.
+        self._alpha: Vector = np.empty(0)
 
     def fit(self, points: Matrix, values: Vector, is_old: Mask, is_outdated: bool) -> None:
         """Take these evaluations, and climb the posterior of `logs` a little further."""
@@ -96,16 +98,13 @@ class GaussianProcess:
         pulls, drift = -5 / 6 * (1 + distances) * decay * misfit, 0.0
         if self._old is not None:
             pulls *= 1 + math.exp(self.logs[-1]) * self._old
-            drift = (misfit * self._drift(correlations)).sum()
+            drift = (misfit * _drift(self._old, correlations)).sum()
         # Σ pulls · (a − b)² for each variable, without an array of all the differences.
         a = (points - points[0]) / self.task.scale
-        slopes = 2 * (pulls.sum(axis=1) @ a**2 - np.vecdot(a, pulls @ a, axis=0))
+        slopes = 2 * (pulls.sum(axis=1) @ a**2 - (a * (pulls @ a)).sum(axis=0))
         for i in self._choices:
             slopes[i] = (pulls * (points[:, i, None] != points[:, i])).sum()
         return np.asarray(np.append(slopes, [np.trace(misfit), drift]) * np.exp(self.logs) / 2)
-
-    def _drift(self, correlations: Matrix) -> Matrix:
-        return np.asarray(self._old * (1 + correlations + ROUGH_DRIFT * np.eye(len(correlations))))
 
     def _distances(self, candidates: Matrix) -> Matrix:
         weights = 5 * np.exp(self.logs[:-2])
@@ -120,11 +119,16 @@ class GaussianProcess:
         noise, drift = np.exp(self.logs[-2:])
         covariances = correlations + noise * np.eye(len(correlations))
         if self._old is not None:
-            covariances += drift * self._drift(correlations)
+            covariances += drift * _drift(self._old, correlations)
         self._inverse = inverse = np.linalg.inv(covariances)
         self.level = float((inverse @ self._values).sum() / inverse.sum())
         self._alpha = inverse @ (self._values - self.level)
         self._variance = max(1e-12, float((self._values - self.level) @ self._alpha) / len(inverse))
+
+
+def _drift(are_old: Mask, correlations: Matrix) -> Matrix:
+    """The drift's correlations among old points: an offset, a smooth and a rough part."""
+    return np.asarray(are_old * (1 + correlations + ROUGH_DRIFT * np.eye(len(correlations))))
 
 
 def _matern(distances: Matrix) -> Matrix:
