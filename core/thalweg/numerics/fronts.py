@@ -63,7 +63,9 @@ def knee(objectives: Matrix) -> int:
     sums = unit.sum(axis=1)
     has_bulge = sums.min() < sums[unit.argmin(axis=0)].min() - 0.01
     top = int(sums.argmin())
-    return top if has_bulge and unit[top].max() < 1 else int(unit.max(axis=1).argmin())
+    # With over two objectives, the best of each need not be the corners, which pass for bulges.
+    is_inside = unit[top].max() < (1 if unit.shape[1] == 2 else 0.5)
+    return top if has_bulge and is_inside else int(unit.max(axis=1).argmin())
 
 
 def thin(objectives: Matrix, count: int) -> Indices:

@@ -21,7 +21,7 @@ from thalweg.problems.rows import member_row
 from thalweg.report.cells import cell
 
 _CHUNK, _MOST_MEMBERS = 2000, 10_000
-_SHOWN_ROWS, _SHOWN_COLUMNS = 15, 8
+_SHOWN_ROWS, _SHOWN_COLUMNS = 15, 5
 _PAGE_ROWS, _PAGE_COLUMNS = 500, 40
 
 
@@ -120,7 +120,7 @@ def front_table(
     objectives = names[variables : variables + count]
     others = [name for name in names if name not in objectives]
     notes = [f"{len(shown):,} of {len(members):,} members."] * (len(shown) < len(members))
-    notes += [f"{len(others) - columns:,} more columns are left out."] * (len(others) > columns)
+    notes += ["Some columns are left out."] * (len(others) > columns)
     table, bold = Table("The front", notes=notes), [shown.index(knee)]
     table.add(labels[0], [labels[1][row] + " (knee)" * (row == knee) for row in shown], bold)
     for name in objectives + others[:columns]:

@@ -31,13 +31,13 @@ class Scale(NamedTuple):
     def forth(self, values: Matrix) -> Matrix:
         if not self.side:
             return values
-        distances: Matrix = np.maximum(self.side * (values - self.origin), 1e-300)
+        distances = np.maximum(self.side * (values - self.origin), 1e-300)
         return np.asarray(self.side * np.log(distances))
 
     def back(self, values: Matrix) -> Matrix:
         if not self.side:
             return values
-        return self.origin + self.side * np.exp(np.minimum(self.side * values, 300))
+        return np.asarray(self.origin + self.side * np.exp(np.minimum(self.side * values, 300)))
 
 
 class Model:

@@ -222,4 +222,6 @@ def test_a_large_front_is_thinned_evenly_and_keeps_its_ends(monkeypatch):
 def test_the_knee_is_the_bulge_or_else_the_middle():
     assert fronts.knee(np.array([[0, 9e9], [1, 2e9], [5, 1e9], [9, 0]])) == 1
     assert fronts.knee(np.array([[0, 9], [3, 8.5], [7, 7], [9, 0]])) == 2
+    hollow = [[0, 1.2, 0.5], [1.2, 0, 0.5], [0.5, 1.2, 0], [0.01, 0.01, 1], [0.6, 0.6, 0.6]]
+    assert fronts.knee(np.array([*hollow, [0.005, 0.005, 1.5]])) == 4
     assert fronts.hypervolume(np.array([[1, 3.0], [2, 1], [0, 9]]), np.array([4, 4.0])) == 7
