@@ -12,7 +12,7 @@ from thalweg import Algorithm, Search, Task, Vector
 from thalweg_algorithms.frontier import evolution, modelled
 
 MODELLED = 600
-"""The most evaluations that are chosen by models, at some 10 ms each."""
+"""The most evaluations that are chosen by models, which take milliseconds for each."""
 
 COSTLY = 2000
 """A larger budget suggests a cheap function, so the models' share falls with its square."""

@@ -100,7 +100,7 @@ class _Advisor:
         size = CANDIDATES + 20 * count
         bred = breed(task, parents.draw(rng, size), rng.integers(len(OPERATORS), size=size))
         pool = self._unseen(np.vstack([bred, _hypercube(task, size // 10)]))
-        outlook, chosen = self._predict(pool), []
+        outlook, chosen = self._predict(pool), list[Vector]()
         for _ in range(count):
             if not len(pool):
                 break
@@ -108,7 +108,7 @@ class _Advisor:
             for _ in range(max(ROUNDS - len(chosen), 1) if count > 1 else ROUNDS):
                 leaders = pool[np.argsort(-scores)[: FINALISTS // 4]]
                 relatives = leaders[rng.integers(len(leaders), size=(2, REFINED))]
-                family = Family(*relatives, *parents.draw(rng, REFINED)[:2])
+                family = Family(relatives[0], relatives[1], *parents.draw(rng, REFINED)[:2])
                 varied = self._unseen(breed(task, family, rng.choice([0, 1, 1, 2, 2, 4], REFINED)))
                 pool, more = np.vstack([pool, varied]), self._predict(varied)
                 outlook, scores = np.vstack([outlook, more]), np.append(scores, self._scores(more))
@@ -144,7 +144,7 @@ class _Advisor:
         return np.concatenate([earlier, rows[-most // 2 :]])
 
     def _unit(self, x: Matrix) -> Matrix:
-        return (x - self._centre) / self._task.scale
+        return np.asarray((x - self._centre) / self._task.scale)
 
     def _parents(self, x: Matrix, found: Evaluations) -> Parents:
         """Return the best points: the front, and the next best while that is small."""
