@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import thalweg
-from thalweg_algorithms.ordering import moves, screen
+from thalweg_algorithms._shared import moves, screen
 
 
 def neighbours(move):

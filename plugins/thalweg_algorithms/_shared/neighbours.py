@@ -3,8 +3,8 @@
 import numpy as np
 
 from thalweg import Matrix, Task, Vector
+from thalweg_algorithms._shared.moves import MOVES
 from thalweg_algorithms._shared.mutation import mutate
-from thalweg_algorithms.ordering.moves import MOVES
 
 
 def neighbours(task: Task, x: Vector, count: int) -> Matrix:

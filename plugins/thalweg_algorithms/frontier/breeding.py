@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from thalweg import Indices, Matrix, Task, Vector
+from thalweg_algorithms._shared.moves import MOVES
 from thalweg_algorithms._shared.variation import finite_box, mutate, simulated_binary
 from thalweg_algorithms.frontier.gains import contributions, in_unit_box
-from thalweg_algorithms.ordering.moves import MOVES
 
 NEIGHBOURS = 6
 SHORTEST_STEP, LONGEST_STEP = 1e-3, 0.5

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from thalweg import Indices, Matrix, Task, Vector
-from thalweg_algorithms.ordering.moves import MOVES
+from thalweg_algorithms._shared.moves import MOVES
 from thalweg_algorithms.ordering.screen import Screen
 
 SCREENED = 128
