@@ -189,6 +189,12 @@ class Task:
         return self._pending.positions
 
     @property
+    def stops_early(self) -> bool:
+        """Whether trials may be stopped early, so that a model should not trust each value."""
+        early = self._gate.evaluator.early
+        return early.is_wanted and early.whole > 0
+
+    @property
     def vacancies(self) -> int:
         """How many more points to `submit` now, so that no worker idles."""
         return self._pending.vacancies

@@ -75,6 +75,22 @@ def test_without_early_stopping_a_generator_is_its_last_value():
     assert thalweg.Problem(training, BOX)([0.3, 0.3]) == 1 / STEPS
 
 
+@pytest.mark.parametrize(
+    ("f", "early_stop", "expected"),
+    [(training, True, True), (training, False, False), (final, True, False)],
+)
+def test_an_algorithm_is_told_whether_values_may_be_estimates(f, early_stop, expected):
+    told = []
+
+    class Asks:
+        def search(self, task, x0):
+            told.append(task.stops_early)
+            yield
+
+    thalweg.minimize(f, BOX, algorithm=Asks(), early_stop=early_stop)
+    assert told == [expected]
+
+
 def test_maximising_is_the_mirror():
     settings = {"algorithm": "de:size=5", "budget": 10, "seed": 0}
     low = thalweg.minimize(training, BOX, **settings)
