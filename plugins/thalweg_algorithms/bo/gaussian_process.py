@@ -11,7 +11,7 @@ PRIOR_LOG_WEIGHT = {False: 2.5, True: 1.5}
 space has integers or choices, as a learner's settings do, few of which matter much."""
 
 PRIOR_LOG_NOISE = {False: -9.0, True: -3.0}
-"""Of the noise variance, by whether the task is known to be noisy."""
+"""Of the noise variance, by whether values are noisy, as stopped trials' estimates are."""
 
 PRIOR_LOG_DRIFT = {False: -8.0, True: -1.0}
 """Of the variance of the change since earlier evaluations, by whether they are out of date."""
@@ -88,7 +88,8 @@ class GaussianProcess:
         task = self.task
         ordered = PRIOR_LOG_WEIGHT[bool(task.integral.any())]
         weights = np.where(task.categorical, 0.0, ordered) - math.log(task.dimension)
-        return np.append(weights, [PRIOR_LOG_NOISE[task.noisy], PRIOR_LOG_DRIFT[is_outdated]])
+        is_noisy = task.noisy or task.stops_early
+        return np.append(weights, [PRIOR_LOG_NOISE[is_noisy], PRIOR_LOG_DRIFT[is_outdated]])
 
     def _likelihood_gradient(self) -> Vector:
         points, distances = self.points, self._distances(self.points)
