@@ -227,7 +227,8 @@ def test_a_network_resumes_although_its_populations_use_single_precision(run, al
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs awk")
-def test_a_commands_input_file_is_noticed(cli):
+def test_a_commands_input_file_is_noticed(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     command = "awk '{ printf \"%.17g\", ({x} - $1) ^ 2 }' centre.txt"
     words = ["minimize", "--command", command, "--var", "x=0:1", "--budget", 9, "--journal", "run"]
     Path("centre.txt").write_text("0.3\n")
