@@ -240,6 +240,9 @@ def test_ctrl_c_or_kill_prints_the_best_and_exits_130(tmp_path, interrupt):
         while process.poll() is None and not (journal.exists() and journal.stat().st_size > 50_000):
             time.sleep(0.01)
         process.send_signal(interrupt)
-        result = json.loads(process.communicate(timeout=60)[0])
+        try:
+            result = json.loads(process.communicate(timeout=60)[0])
+        finally:
+            process.kill()  # A shell's background job ignores Ctrl-C, and would never end.
     assert (process.returncode, result["stop"]) == (130, "interrupted")
     assert result["fun"] > 0

@@ -210,7 +210,8 @@ def test_an_active_inequality(name):
 @every
 def test_a_curved_equality(name):
     circle = NonlinearConstraint(lambda x: x @ x, 0.64, 0.64)
-    result = solve(name, offsets, x0=[0.1, 0.6], constraints=circle, budget=1500)
+    budget = 100 if name in ("bo", "cobyqa") else 1500
+    result = solve(name, offsets, x0=[0.1, 0.6], constraints=circle, budget=budget)
     assert result.success
     assert result.x @ result.x == pytest.approx(0.64, abs=1e-6)
     assert result.fun == pytest.approx((0.8 - np.hypot(0.3, 0.3)) ** 2, abs=0.02)

@@ -15,7 +15,9 @@ several = pytest.mark.parametrize("name", ["auto", "slsqp", "cobyqa", "de", "lbf
 
 
 def run(name, f, bounds, constraints, budget=500, **keywords):
-    budget = min(budget, 70) if name == "cobyqa" else budget  # It takes milliseconds a point.
+    budget = (
+        min(budget, 70) if name in ("bo", "cobyqa") else budget
+    )  # They take milliseconds a point.
     keywords = {"seed": 0, "budget": budget, "constraints": constraints} | keywords
     return thalweg.minimize(f, bounds, algorithm=name, **keywords)
 
@@ -103,7 +105,7 @@ def test_integers_get_rounding_error_and_no_more(name, limit, count, extra):
 @every
 @pytest.mark.parametrize("budget", [40, 150])
 def test_a_run_that_ends_early_claims_only_what_is_exact(name, budget):
-    budget = min(budget, 50) if name == "cobyqa" else budget
+    budget = min(budget, 50) if name in ("bo", "cobyqa") else budget
     result = solve(name, offsets, constraints=lambda x: 1 - x @ x, budget=budget, x0=[1, 0.5])
     assert result.success
     assert result.x @ result.x >= 1

@@ -16,7 +16,9 @@ descents = pytest.mark.parametrize("name", ["lbfgs", "slsqp", "scg", "adam", "rp
 
 
 def run(name, f, bounds=None, budget=400, **keywords):
-    budget = min(budget, 80) if name == "cobyqa" else budget  # It takes milliseconds a point.
+    budget = (
+        min(budget, 80) if name in ("bo", "cobyqa") else budget
+    )  # They take milliseconds a point.
     return thalweg.minimize(f, bounds, algorithm=name, budget=budget, seed=0, **keywords)
 
 
