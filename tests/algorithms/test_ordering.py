@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import thalweg
-from thalweg_algorithms._shared import moves, screen
+from thalweg_algorithms._shared import moves
+from thalweg_algorithms.ordering import screen
 
 
 def neighbours(move):
